@@ -1,0 +1,50 @@
+// Package record holds a Kafka record as plain values, and the pure rules about one.
+package record
+
+import "time"
+
+// AnyPartition in a record to publish leaves the choice to the partitioner.
+const AnyPartition int32 = -1
+
+// Record is a Kafka record. In every byte slice nil is Kafka's null, which differs from empty.
+type Record struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	Timestamp time.Time // zero if the record has none
+	Key       []byte
+	Value     []byte
+	Headers   []Header
+}
+
+// Header is one of a record's headers. Names may repeat, and their order counts.
+type Header struct {
+	Key   []byte
+	Value []byte
+}
+
+// Size is the bytes of the key, the value and the headers.
+func (r *Record) Size() int {
+	size := len(r.Key) + len(r.Value)
+	for _, header := range r.Headers {
+		size += len(header.Key) + len(header.Value)
+	}
+	return size
+}
+
+// Footprint is about what the record costs in memory, so that empty records count too.
+func (r *Record) Footprint() int {
+	const recordStruct, headerStruct = 128, 48
+	return recordStruct + headerStruct*len(r.Headers) + r.Size()
+}
+
+// Encoding chooses which JSON fields carry a record's bytes.
+type Encoding string
+
+// The encodings.
+const (
+	EncodingAuto   Encoding = "auto"
+	EncodingJSON   Encoding = "json"
+	EncodingText   Encoding = "text"
+	EncodingBase64 Encoding = "base64"
+)

@@ -1,0 +1,40 @@
+package subscription
+
+// State is what a subscription is doing.
+type State string
+
+// The states.
+const (
+	Starting   State = "starting"
+	Running    State = "running"
+	Retrying   State = "retrying"
+	BackingOff State = "backing_off"
+	Blocked    State = "blocked"
+)
+
+// Status is how a subscription is getting on. A number is nil while Kafka cannot be asked for it.
+type Status struct {
+	State      State
+	Reason     string // empty while all is well
+	Lag        *int64
+	Lost       int64 // offsets that retention removed before they were delivered
+	Partitions []PartitionStatus
+}
+
+// PartitionStatus is one partition's part of a Status.
+type PartitionStatus struct {
+	Topic     string
+	Partition int32
+	Committed *int64
+	End       *int64
+	Lag       *int64
+	Lost      int64
+	BlockedOn *Obstacle
+}
+
+// Obstacle is what a partition cannot get past.
+type Obstacle struct {
+	Offset   int64 // -1 if the trouble is that the offset is unknown
+	Attempts int
+	Error    string
+}
