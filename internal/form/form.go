@@ -1,0 +1,48 @@
+// Package form reads a JSON body into a struct, strictly, and words each mistake for the person who made it.
+//
+// A struct's fields carry three tags: json names the field, validate holds its rules, and example is a
+// valid value, in JSON. No message repeats a value, since a value may be a secret.
+package form
+
+import (
+	"reflect"
+	"strings"
+	"time"
+)
+
+// Duration is a time.Duration that JSON holds as a string such as "30s".
+type Duration time.Duration
+
+// MarshalText writes the duration as Go does.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText reads a Go duration string.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}
+
+// Unsupported is the type of a field that the API reserves and this version refuses.
+type Unsupported struct{}
+
+func jsonName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
+}
+
+func fieldNamed(t reflect.Type, name string) (reflect.StructField, bool) {
+	for field := range t.Fields() {
+		if jsonName(field) == name {
+			return field, true
+		}
+	}
+	return reflect.StructField{}, false
+}
+
+func forExample(field reflect.StructField) string {
+	if example := field.Tag.Get("example"); example != "" {
+		return `; for example "` + jsonName(field) + `": ` + example
+	}
+	return ""
+}

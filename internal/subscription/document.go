@@ -1,0 +1,123 @@
+package subscription
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/form"
+	"github.com/oncehook/oncehook/internal/record"
+)
+
+// Document is a subscription in JSON. Requests and answers share it, so that what GET gives, PUT takes.
+type Document struct {
+	Name          string          `json:"name"          validate:"required"                                example:"\"billing\""`
+	Topics        []string        `json:"topics"        validate:"required,min=1,max=100,unique"           example:"[\"orders\"]"`
+	URL           string          `json:"url"           validate:"required,max=2048"                       example:"\"http://localhost:3000/orders\""`
+	Group         *string         `json:"group"         validate:"omitnil,min=1,max=255"                   example:"\"billing\""`
+	Start         string          `json:"start"                                                            example:"\"earliest\""`
+	Transactional bool            `json:"transactional"                                                    example:"true"`
+	Isolation     Isolation       `json:"isolation"     validate:"oneof=read_committed read_uncommitted"   example:"\"read_committed\""`
+	Ordering      Ordering        `json:"ordering"      validate:"oneof=partition key none"                example:"\"key\""`
+	Concurrency   int             `json:"concurrency"   validate:"min=1,max=1024"                          example:"64"`
+	Batch         batchDocument   `json:"batch"                                                            example:"{\"max_records\": 100}"`
+	Format        Format          `json:"format"        validate:"oneof=json raw"                          example:"\"json\""`
+	Encoding      record.Encoding `json:"encoding"      validate:"oneof=auto json text base64"             example:"\"auto\""`
+	Reply         bool            `json:"reply"                                                            example:"true"`
+	Timeout       form.Duration   `json:"timeout"       validate:"min=1ms,max=1h"                          example:"\"30s\""`
+	Retry         retryDocument   `json:"retry"                                                            example:"{\"max_attempts\": 20}"`
+
+	// Requests only. A nil value is a merge patch's way to remove one.
+	Headers map[string]*string `json:"headers,omitzero" validate:"max=32" example:"{\"Authorization\": \"Bearer abc\"}"`
+
+	// The gateway sets these. A request may repeat them, and cannot change them.
+	HeaderNames []string  `json:"header_names,omitzero" example:"[\"Authorization\"]"`
+	CreatedAt   time.Time `json:"created_at,omitzero"   example:"\"2026-01-02T03:04:05Z\""`
+	UpdatedAt   time.Time `json:"updated_at,omitzero"   example:"\"2026-01-02T03:04:05Z\""`
+
+	Paused        form.Unsupported `json:"paused,omitzero"`
+	PublishTopics form.Unsupported `json:"publish_topics,omitzero"`
+	DeadLetter    form.Unsupported `json:"dead_letter,omitzero"`
+	Filter        form.Unsupported `json:"filter,omitzero"`
+	Lookups       form.Unsupported `json:"lookups,omitzero"`
+	RateLimit     form.Unsupported `json:"rate_limit,omitzero"`
+	Secret        form.Unsupported `json:"secret,omitzero"`
+}
+
+type batchDocument struct {
+	MaxRecords int           `json:"max_records" validate:"min=1,max=10000"    example:"100"`
+	MaxBytes   int           `json:"max_bytes"   validate:"min=1,max=16777216" example:"98304"`
+	MaxWait    form.Duration `json:"max_wait"    validate:"min=0s,max=1m"      example:"\"50ms\""`
+}
+
+type retryDocument struct {
+	MaxAttempts    int              `json:"max_attempts"    validate:"min=1,max=1000000"      example:"20"`
+	InitialBackoff *form.Duration   `json:"initial_backoff" validate:"omitnil,min=1ms,max=1h" example:"\"200ms\""`
+	MaxBackoff     *form.Duration   `json:"max_backoff"     validate:"omitnil,min=1ms,max=1h" example:"\"30s\""`
+	Statuses       form.Unsupported `json:"statuses,omitzero"`
+}
+
+const (
+	defaultInitialBackoff = 200 * time.Millisecond
+	defaultMaxBackoff     = 30 * time.Second
+)
+
+// defaults is what a request is read over. The group and the backoffs have defaults that depend on other fields.
+func defaults() Document {
+	return Document{
+		Start:         Start{}.String(),
+		Transactional: true,
+		Isolation:     ReadCommitted,
+		Ordering:      ByPartition,
+		Concurrency:   64,
+		Batch:         batchDocument{MaxRecords: 1, MaxBytes: 96 << 10},
+		Format:        FormatJSON,
+		Encoding:      record.EncodingAuto,
+		Timeout:       form.Duration(30 * time.Second),
+		Retry:         retryDocument{MaxAttempts: 20},
+	}
+}
+
+// Document is the subscription as the API shows it: with the names of its headers, and not their values.
+func (s Subscription) Document() Document {
+	return Document{
+		Name:          s.Name,
+		Topics:        s.Topics,
+		URL:           s.URL,
+		Group:         &s.Group,
+		Start:         s.Start.String(),
+		Transactional: s.Transactional,
+		Isolation:     s.Isolation,
+		Ordering:      s.Ordering,
+		Concurrency:   s.Concurrency,
+		Batch:         batchDocument{s.Batch.MaxRecords, s.Batch.MaxBytes, form.Duration(s.Batch.MaxWait)},
+		Format:        s.Format,
+		Encoding:      s.Encoding,
+		Reply:         s.Reply,
+		Timeout:       form.Duration(s.Timeout),
+		Retry: retryDocument{
+			MaxAttempts:    s.Retry.MaxAttempts,
+			InitialBackoff: new(form.Duration(s.Retry.InitialBackoff)),
+			MaxBackoff:     new(form.Duration(s.Retry.MaxBackoff)),
+		},
+		HeaderNames: append([]string{}, slices.Sorted(maps.Keys(s.Headers))...),
+		CreatedAt:   s.CreatedAt.UTC().Truncate(time.Millisecond),
+		UpdatedAt:   s.UpdatedAt.UTC().Truncate(time.Millisecond),
+	}
+}
+
+// policy fills in the backoffs. One that was left out gives way to one that was given.
+func (r retryDocument) policy() Retry {
+	initial, longest := defaultInitialBackoff, defaultMaxBackoff
+	if r.MaxBackoff != nil {
+		longest = time.Duration(*r.MaxBackoff)
+		initial = min(initial, longest)
+	}
+	if r.InitialBackoff != nil {
+		initial = time.Duration(*r.InitialBackoff)
+	}
+	if r.MaxBackoff == nil {
+		longest = max(longest, initial)
+	}
+	return Retry{MaxAttempts: r.MaxAttempts, InitialBackoff: initial, MaxBackoff: longest}
+}

@@ -1,0 +1,143 @@
+package subscription
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/oncehook/oncehook/internal/form"
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+// clockSkew is how far ahead a start may be, so that "now" by another machine's clock is accepted.
+const clockSkew = 5 * time.Second
+
+var legalName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+// ValidName returns a problem unless a subscription may have this name.
+func ValidName(name string) error {
+	if !legalName.MatchString(name) {
+		return problem.Invalid("name", `a subscription's name is 1 to 64 letters, digits, "-" and "_"; for example "billing"`)
+	}
+	return nil
+}
+
+// Resolve checks a request and returns the spec that it asks for. current is the subscription that it
+// replaces, or nil; its start and group stay, and so do its headers if the request gives none.
+func (d Document) Resolve(current *Subscription, prefix string, now time.Time) (Spec, error) {
+	if d.Format == "cloudevents" {
+		return Spec{}, problem.Invalid("format", `"cloudevents" is not supported by this version; use "json" or "raw"`)
+	}
+	if err := cmp.Or(form.Check(d), ValidName(d.Name), checkTopics(d.Topics), checkURL(d.URL)); err != nil {
+		return Spec{}, err
+	}
+	group, groupErr := d.group(current, prefix)
+	start, startErr := parseStart(d.Start, now)
+	headers, headersErr := d.headers(current)
+	if current != nil {
+		start = current.Start
+	}
+	spec := Spec{
+		Name:          d.Name,
+		Topics:        d.Topics,
+		URL:           d.URL,
+		Group:         group,
+		Start:         start,
+		Transactional: d.Transactional,
+		Isolation:     d.Isolation,
+		Ordering:      d.Ordering,
+		Concurrency:   d.Concurrency,
+		Batch:         Batch{d.Batch.MaxRecords, d.Batch.MaxBytes, time.Duration(d.Batch.MaxWait)},
+		Format:        d.Format,
+		Encoding:      d.Encoding,
+		Reply:         d.Reply,
+		Timeout:       time.Duration(d.Timeout),
+		Retry:         d.Retry.policy(),
+		Headers:       headers,
+	}
+	if err := cmp.Or(groupErr, startErr, headersErr, spec.checkCombinations()); err != nil {
+		return Spec{}, err
+	}
+	return spec, nil
+}
+
+func (s Spec) checkCombinations() error {
+	switch {
+	case s.Isolation == ReadUncommitted && s.Transactional:
+		return problem.Invalid("isolation", `read_uncommitted delivers records that may be aborted, so it needs "transactional": false`)
+	case s.Reply && !s.Transactional:
+		return problem.Invalid("reply", `a reply joins the delivery's transaction, so it needs "transactional": true`)
+	case s.Format == FormatRaw && s.Batch.MaxRecords > 1:
+		return problem.Invalid("batch.max_records", `the raw format is one record a request; for batches use "format": "json"`)
+	case s.Format == FormatRaw && (s.Encoding == record.EncodingText || s.Encoding == record.EncodingBase64):
+		return problem.Invalid("encoding", `the raw format sends a value's bytes as they are; for %q use "format": "json"`, s.Encoding)
+	case s.Retry.MaxBackoff < s.Retry.InitialBackoff:
+		return problem.Invalid("retry.max_backoff", "must be at least retry.initial_backoff, which is %s", s.Retry.InitialBackoff)
+	}
+	return nil
+}
+
+func checkTopics(names []string) error {
+	for i, name := range names {
+		if err := topic.ValidName(name); err != nil {
+			return problem.From(err, problem.InvalidRequest).At(fmt.Sprintf("topics[%d]", i))
+		}
+	}
+	return nil
+}
+
+// checkURL never repeats the URL, which may hold a password.
+func checkURL(text string) error {
+	parsed, err := url.Parse(text)
+	switch {
+	case strings.ContainsFunc(text, unicode.IsSpace):
+		return problem.Invalid("url", "must have no white space; write a space as %%20")
+	case err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Hostname() == "":
+		return problem.Invalid("url", `must be an absolute http or https URL; for example "url": "http://localhost:3000/orders"`)
+	case parsed.User != nil:
+		return problem.Invalid("url", `must hold no user or password, since it is shown and logged; put them in headers, as {"Authorization": "Basic …"}`)
+	case strings.Contains(text, "#"):
+		return problem.Invalid("url", `must have no fragment, which would not be sent; write "#" as %%23`)
+	}
+	if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "80"), 10, 16); err != nil || port == 0 {
+		return problem.Invalid("url", "must have a port from 1 to 65535")
+	}
+	return nil
+}
+
+func (d Document) group(current *Subscription, prefix string) (string, error) {
+	switch {
+	case current != nil && d.Group != nil && *d.Group != current.Group:
+		return "", problem.Invalid("group", "is fixed at creation, as %q; for another group, make another subscription", current.Group)
+	case current != nil:
+		return current.Group, nil
+	case d.Group == nil:
+		return DefaultGroup(prefix, d.Name), nil
+	case strings.ContainsFunc(*d.Group, unicode.IsControl) || strings.TrimSpace(*d.Group) != *d.Group:
+		return "", problem.Invalid("group", "must have no control characters, and no white space at either end")
+	}
+	return *d.Group, nil
+}
+
+func parseStart(text string, now time.Time) (Start, error) {
+	if text == "earliest" || text == "latest" {
+		return Start{Earliest: text == "earliest"}, nil
+	}
+	at, err := time.Parse(time.RFC3339, text)
+	switch {
+	case err != nil:
+		return Start{}, problem.Invalid("start", `must be "earliest", "latest" or a past time such as "2026-01-02T03:04:05Z"`)
+	case at.After(now.Add(clockSkew)):
+		return Start{}, problem.Invalid("start", `is in the future, as it is now %s; for new records only, use "latest"`, now.UTC().Format(time.RFC3339))
+	case at.Before(time.Unix(0, 0)):
+		return Start{}, problem.Invalid("start", `is before 1970; for every record, use "earliest"`)
+	}
+	return Start{Time: at.UTC().Truncate(time.Millisecond)}, nil
+}

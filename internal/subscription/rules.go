@@ -1,0 +1,60 @@
+package subscription
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+// DefaultGroup is the consumer group of a subscription that names none.
+func DefaultGroup(prefix, name string) string { return prefix + "." + name }
+
+// Backoff is the wait after so many failures in a row, from 1. It doubles up to MaxBackoff, and then
+// random, in [0, 1), moves it by up to a fifth either way, so that long waits do not fall into step.
+func (r Retry) Backoff(failures int, random float64) time.Duration {
+	const jitter, doublingsPastAnyDuration = 0.2, 64
+	doublings := min(max(failures, 1)-1, doublingsPastAnyDuration)
+	wait := min(math.Ldexp(float64(r.InitialBackoff), doublings), float64(r.MaxBackoff))
+	wait *= 1 + jitter*(2*random-1)
+	if wait >= math.MaxInt64 {
+		return math.MaxInt64
+	}
+	return time.Duration(wait)
+}
+
+// Equal reports whether two specs ask for the same. The order of topics does not count.
+func (s Spec) Equal(other Spec) bool {
+	return s.Name == other.Name &&
+		slices.Equal(slices.Sorted(slices.Values(s.Topics)), slices.Sorted(slices.Values(other.Topics))) &&
+		s.URL == other.URL &&
+		s.Group == other.Group &&
+		s.Start.equal(other.Start) &&
+		s.Transactional == other.Transactional &&
+		s.Isolation == other.Isolation &&
+		s.Ordering == other.Ordering &&
+		s.Concurrency == other.Concurrency &&
+		s.Batch == other.Batch &&
+		s.Format == other.Format &&
+		s.Encoding == other.Encoding &&
+		s.Reply == other.Reply &&
+		s.Timeout == other.Timeout &&
+		s.Retry == other.Retry &&
+		maps.Equal(s.Headers, other.Headers)
+}
+
+func (s Start) equal(other Start) bool {
+	return s.Earliest == other.Earliest && s.Time.Equal(other.Time)
+}
+
+// String is the start as the API writes it.
+func (s Start) String() string {
+	switch {
+	case s.Earliest:
+		return "earliest"
+	case s.Time.IsZero():
+		return "latest"
+	default:
+		return s.Time.UTC().Format(time.RFC3339Nano)
+	}
+}
