@@ -1,0 +1,87 @@
+package recordjson
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+)
+
+// envelope reads a whole body: an object whose one field, list, holds records.
+// It reports whether that field was there.
+func (p *parser) envelope(list string) (records []record.Record, found bool) {
+	if p.peek() != '{' {
+		p.refuseBare(list)
+		return nil, false
+	}
+	var seen fieldSet
+	for more := p.enter('{', "an object"); more; more = p.more('}') {
+		name := p.name()
+		if !found && string(name) != list && slices.Contains(recordFields, string(name)) {
+			p.invalid(`the body looks like a bare record; wrap it: {%q: [%s]}`, list, exampleRecord)
+		}
+		if p.field(name, []string{list}, &seen) < 0 {
+			break
+		}
+		records, found = p.records(list), true
+	}
+	if rest := skipSpace(p.data, p.pos); rest < len(p.data) {
+		p.invalid("the body goes on after its JSON, at byte %d; put all records in one %q list", rest+1, list)
+	}
+	return records, found
+}
+
+func (p *parser) refuseBare(list string) {
+	if p.peek() == '[' {
+		p.invalid(`the body is a bare list; wrap it: {%q: [%s]}`, list, exampleRecord)
+		return
+	}
+	p.invalid(`the body must be a JSON object such as {%q: [%s]}`, list, exampleRecord)
+}
+
+func (p *parser) records(list string) []record.Record {
+	var records []record.Record
+	// Go writes a list that nothing was appended to as null.
+	for more := !p.null() && p.enter('[', "a list such as ["+exampleRecord+"]"); more; more = p.more(']') {
+		if len(records) == MaxRecords {
+			p.fail(problem.New(problem.TooLarge, "a body holds at most %d records", MaxRecords))
+			break
+		}
+		start := p.pos
+		var r record.Record
+		if p.record(&r); p.err != nil {
+			p.err = p.err.InRecord(len(records))
+			return nil
+		}
+		if records == nil {
+			// Records tend to be alike, so the first tells how many follow.
+			const mostGuessed = 128
+			records = make([]record.Record, 0, min((len(p.data)-start)/(p.pos-start), mostGuessed))
+		}
+		records = append(records, r)
+	}
+	if p.err != nil {
+		p.blame(list)
+	}
+	return records
+}
+
+// detachFromSparse copies the records' bytes out of a body that is mostly something else.
+// Budgets count a record's footprint, while a record that points into a body keeps all of it alive.
+func detachFromSparse(body []byte, records []record.Record) {
+	allowed := 1 << 10
+	for i := range records {
+		allowed += 2 * records[i].Footprint()
+	}
+	if cap(body) <= allowed {
+		return
+	}
+	for i := range records {
+		r := &records[i]
+		r.Key, r.Value = bytes.Clone(r.Key), bytes.Clone(r.Value)
+		for j, header := range r.Headers {
+			r.Headers[j] = record.Header{Key: bytes.Clone(header.Key), Value: bytes.Clone(header.Value)}
+		}
+	}
+}

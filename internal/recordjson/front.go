@@ -1,0 +1,83 @@
+package recordjson
+
+import (
+	"bytes"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/oncehook/oncehook/internal/problem"
+)
+
+var byteOrderMark = []byte("\ufeff")
+
+// Clean returns a JSON body without its byte-order mark, or a *problem.Error if it is not UTF-8.
+func Clean(body []byte) ([]byte, error) {
+	if err := refuseWideEncoding(body); err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(body) {
+		return nil, notUTF8(firstInvalidByte(body))
+	}
+	return bytes.TrimPrefix(body, byteOrderMark), nil
+}
+
+// refuseWideEncoding knows UTF-16 and UTF-32 by their byte-order marks, or else by the zero bytes
+// that go with JSON's first character, which is always ASCII.
+func refuseWideEncoding(body []byte) *problem.Error {
+	if len(body) < 2 {
+		return nil
+	}
+	if mark := string(body[:2]); mark != "\xff\xfe" && mark != "\xfe\xff" && body[0] != 0 && body[1] != 0 {
+		return nil
+	}
+	name := "UTF-16"
+	if len(body) >= 4 && (string(body[:2]) == "\x00\x00" || string(body[2:4]) == "\x00\x00") {
+		name = "UTF-32"
+	}
+	return problem.New(problem.InvalidRequest, "the body looks like %s; send JSON as UTF-8", name)
+}
+
+func firstInvalidByte(body []byte) int {
+	for i := 0; ; {
+		char, size := utf8.DecodeRune(body[i:])
+		if char == utf8.RuneError && size <= 1 {
+			return i
+		}
+		i += size
+	}
+}
+
+func notUTF8(index int) *problem.Error {
+	return problem.New(problem.InvalidRequest, "the body is not valid UTF-8 at byte %d; send JSON as UTF-8", index+1)
+}
+
+// UnknownField refuses a field and names the nearest known one. If none is close, it lists them all.
+func UnknownField(name string, known []string) *problem.Error {
+	name = clip(name)
+	if len(known) == 0 {
+		return problem.Invalid(name, "unknown field %q; no field is allowed here", name)
+	}
+	nearest, least := "", math.MaxInt
+	for _, candidate := range known {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(name), candidate); distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	if least <= (len(nearest)+1)/2 {
+		return problem.Invalid(name, "unknown field %q; did you mean %q?", name, nearest)
+	}
+	return problem.Invalid(name, "unknown field %q; the nearest known one is %q (known: %s)",
+		name, nearest, strings.Join(known, ", "))
+}
+
+// clip shortens the caller's own text to what is worth repeating in an error.
+func clip(text string) string {
+	const most = 64
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
