@@ -1,0 +1,78 @@
+// Package devbroker is the Kafka broker inside `gateway dev`: kfake, in memory, on loopback.
+package devbroker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+var loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
+// Broker is a running broker. It makes no topic unasked, and a topic has one partition unless more are asked for.
+type Broker struct {
+	cluster *kfake.Cluster
+	addr    string
+}
+
+// Start runs a broker on listen, a loopback host and port, or on a free loopback port if listen is empty.
+func Start(listen string) (*Broker, error) {
+	addr, err := loopbackAddr(listen)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", addr.String())
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("the embedded broker cannot listen on %s: the port is in use; "+
+			"stop what listens there, or give --kafka-listen another port", addr)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the embedded broker cannot listen: %w", err)
+	}
+	// No data directory: kfake's recovery from a crash in mid-transaction shows aborted records.
+	cluster, err := kfake.NewCluster(
+		kfake.NumBrokers(1),
+		kfake.DefaultNumPartitions(1),
+		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
+	)
+	if err != nil {
+		_ = listener.Close()
+		return nil, fmt.Errorf("the embedded broker cannot start: %w", err)
+	}
+	return &Broker{cluster: cluster, addr: listener.Addr().String()}, nil
+}
+
+// Addr is the host and port for Kafka clients.
+func (b *Broker) Addr() string { return b.addr }
+
+// Close stops the broker and forgets its records. It is safe to call twice.
+func (b *Broker) Close() { b.cluster.Close() }
+
+// loopbackAddr looks up no name, so that no resolver can lead it off loopback.
+func loopbackAddr(listen string) (netip.AddrPort, error) {
+	listen = strings.TrimSpace(listen)
+	if listen == "" {
+		return netip.AddrPortFrom(loopback, 0), nil
+	}
+	host, portText, badShape := net.SplitHostPort(listen)
+	port, badPort := strconv.ParseUint(portText, 10, 16)
+	if badShape != nil || badPort != nil {
+		return netip.AddrPort{}, fmt.Errorf("--kafka-listen %q is not a host and port, such as 127.0.0.1:9092", listen)
+	}
+	if strings.EqualFold(host, "localhost") {
+		return netip.AddrPortFrom(loopback, uint16(port)), nil
+	}
+	ip, err := netip.ParseAddr(host)
+	if err != nil || !ip.IsLoopback() {
+		return netip.AddrPort{}, fmt.Errorf("--kafka-listen %q is not a loopback address: the embedded broker has no "+
+			"authentication and trusts what it reads, so only this machine may reach it; use 127.0.0.1:%d", listen, port)
+	}
+	return netip.AddrPortFrom(ip, uint16(port)), nil
+}

@@ -1,0 +1,86 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// file is where a SQLite database lives. A nil *file is a database in memory.
+type file struct {
+	path     string // absolute
+	identity fs.FileInfo
+}
+
+// ensureFile creates the file if it is missing, for its owner alone: it will hold webhooks' secrets.
+// SQLite gives its side files the same mode.
+func ensureFile(path string) (*file, error) {
+	if os.IsPathSeparator(path[len(path)-1]) {
+		return nil, errIsDirectory(path)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// An existing file is never opened here: closing it would drop this process's locks on it.
+	identity, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		identity, err = create(path)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("the directory %q does not exist: create it, or give --database another path", filepath.Dir(path))
+	case err != nil:
+		return nil, fmt.Errorf("%w: give --database a path in a directory that the gateway's user can write", err)
+	case identity.IsDir():
+		return nil, errIsDirectory(path)
+	}
+	return &file{path: path, identity: identity}, nil
+}
+
+func errIsDirectory(path string) error {
+	return fmt.Errorf("it is a directory: name a file in it, such as %q", filepath.Join(path, "gateway.db"))
+}
+
+func create(path string) (fs.FileInfo, error) {
+	created, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) //nolint:gosec // the operator names the file
+	if err != nil {
+		return nil, err
+	}
+	identity, err := created.Stat()
+	return identity, errors.Join(err, created.Close())
+}
+
+// checkInPlace notices a file that was moved, replaced or deleted. SQLite would go on writing to the
+// one it has open, and the next start would not find what was written.
+func (f *file) checkInPlace() error {
+	if f == nil {
+		return nil
+	}
+	now, err := os.Stat(f.path)
+	switch {
+	case err == nil && os.SameFile(now, f.identity):
+		return nil
+	case err == nil || errors.Is(err, fs.ErrNotExist):
+		return errors.New("the file was moved, replaced or deleted while in use: put it back, or restart the gateway")
+	}
+	return fmt.Errorf("%w: check that its disk is mounted and its directory readable", err)
+}
+
+// uri escapes the characters that SQLite would read as the start of options, such as ? and #.
+func (f *file) uri() string {
+	rooted := "/" + strings.TrimPrefix(filepath.ToSlash(f.path), "/") // C:/x too
+	return (&url.URL{Scheme: "file", Path: rooted}).String()
+}
+
+func (f *file) String() string {
+	if f == nil {
+		return "in memory"
+	}
+	return strconv.Quote(f.path)
+}

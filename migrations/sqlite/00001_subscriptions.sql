@@ -1,0 +1,32 @@
+-- +goose Up
+CREATE TABLE subscriptions (
+    id             TEXT    NOT NULL PRIMARY KEY,
+    name           TEXT    NOT NULL UNIQUE,
+    consumer_group TEXT    NOT NULL UNIQUE,
+    owns_group     INTEGER NOT NULL,
+    version        INTEGER NOT NULL,
+    settings       TEXT    NOT NULL, -- JSON
+    created_at     TEXT    NOT NULL, -- RFC 3339
+    updated_at     TEXT    NOT NULL
+) STRICT;
+
+-- Where a subscription begins in each partition, and whether Kafka has ever held an offset for it.
+CREATE TABLE origins (
+    subscription_id TEXT    NOT NULL REFERENCES subscriptions (id) ON DELETE CASCADE,
+    topic           TEXT    NOT NULL,
+    topic_id        TEXT    NOT NULL,
+    partition_index INTEGER NOT NULL,
+    start_offset    INTEGER NOT NULL,
+    committed       INTEGER NOT NULL,
+    PRIMARY KEY (subscription_id, topic, topic_id, partition_index)
+) STRICT, WITHOUT ROWID;
+
+-- Written and emptied again to learn whether a failing database has recovered.
+CREATE TABLE health_probes (
+    padding BLOB NOT NULL
+) STRICT;
+
+-- +goose Down
+DROP TABLE health_probes;
+DROP TABLE origins;
+DROP TABLE subscriptions;
