@@ -1,0 +1,129 @@
+// Package harness drives the gateway binary from outside: over HTTP as an app does, and through
+// Kafka with a client library that the gateway does not use.
+//
+// A package that uses it calls [Main] from TestMain, and each test starts with [New].
+package harness
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Patience is how long a test waits for what should happen. Only a failing test waits it out.
+const Patience = 60 * time.Second
+
+const pollInterval = 25 * time.Millisecond
+
+// M is a JSON object.
+type M = map[string]any
+
+// Rig is one test's share of a cluster; every name in it starts with Prefix.
+type Rig struct {
+	testing.TB
+
+	Prefix  string
+	Brokers string         // comma-separated addresses
+	Fake    *kfake.Cluster // the test's own; nil on real Kafka
+	Kafka   *kgo.Client
+	Admin   *kadm.Client
+	names   atomic.Int32
+}
+
+// On makes a rig on the cluster at these addresses.
+func On(tb testing.TB, brokers string) *Rig {
+	tb.Helper()
+	r := &Rig{TB: tb, Prefix: "t" + strings.ToLower(rand.Text()[:8]), Brokers: brokers}
+	r.Kafka = r.Client()
+	r.Admin = kadm.NewClient(r.Kafka)
+	return r
+}
+
+// Client is another Kafka client, closed with the test.
+func (r *Rig) Client(opts ...kgo.Opt) *kgo.Client {
+	r.Helper()
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.SeedBrokers(strings.Split(r.Brokers, ",")...),
+		kgo.ProducerBatchCompression(kgo.NoCompression()),
+		kgo.ProducerLinger(0),
+		kgo.MetadataMinAge(50 * time.Millisecond),
+		kgo.DisableClientMetrics(),
+	}, opts...)...)
+	r.OK(err)
+	r.Cleanup(client.Close)
+	return client
+}
+
+// Name is new on each call.
+func (r *Rig) Name() string { return fmt.Sprintf("%s-%d", r.Prefix, r.names.Add(1)) }
+
+// OK ends the test on an error.
+func (r *Rig) OK(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+// Equal compares two values as they print.
+func (r *Rig) Equal(what string, got, want any) {
+	r.Helper()
+	if g, w := fmt.Sprint(got), fmt.Sprint(want); g != w {
+		r.Errorf("%s: got %.600s, want %.600s", what, g, w)
+	}
+}
+
+// Contains demands each part in the text.
+func (r *Rig) Contains(what, text string, parts ...string) {
+	r.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			r.Errorf("%s lacks %q: %.2000s", what, part, text)
+		}
+	}
+}
+
+// Until waits for a condition.
+func (r *Rig) Until(limit time.Duration, what string, holds func() bool) {
+	r.Helper()
+	if !poll(limit, holds) {
+		r.Fatalf("waited %s for %s", limit, what)
+	}
+}
+
+// Eventually repeats try until it succeeds, and ends the test with its last error if it never does.
+func (r *Rig) Eventually(try func() error) {
+	r.Helper()
+	var err error
+	if !poll(Patience, func() bool { err = try(); return err == nil }) {
+		r.Fatalf("after %s: %v", Patience, err)
+	}
+}
+
+// Receive waits for the next value on a channel.
+func Receive[T any](tb testing.TB, what string, values <-chan T) T {
+	tb.Helper()
+	var value T
+	select {
+	case value = <-values:
+	case <-time.After(Patience):
+		tb.Fatalf("waited %s for %s", Patience, what)
+	}
+	return value
+}
+
+func poll(limit time.Duration, holds func() bool) bool {
+	for deadline := time.Now().Add(limit); !holds(); time.Sleep(pollInterval) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}

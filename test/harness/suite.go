@@ -1,0 +1,70 @@
+package harness
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// suite is what Main sets up for all the tests of a package.
+var suite struct {
+	scratch string // holds the binary
+	brokers string // of the real cluster, if there is one
+}
+
+// Main runs a package's tests and exits. $BROKERS picks their broker: unset, a kfake for each test;
+// "docker", the apache/kafka image; anything else, the real cluster at those addresses.
+func Main(m *testing.M) {
+	code, err := run(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func run(m *testing.M) (code int, err error) {
+	if suite.scratch, err = os.MkdirTemp("", "oncehook-test-"); err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(suite.scratch)
+	if suite.brokers = os.Getenv("BROKERS"); suite.brokers == "docker" {
+		var stop func()
+		if suite.brokers, stop, err = startContainer(); err != nil {
+			return 0, err
+		}
+		defer stop()
+	}
+	return m.Run(), nil
+}
+
+// New makes a rig on the broker that $BROKERS picks.
+func New(tb testing.TB) *Rig {
+	tb.Helper()
+	switch {
+	case suite.scratch == "":
+		tb.Fatal("this package needs: func TestMain(m *testing.M) { harness.Main(m) }")
+	case suite.brokers != "":
+		return On(tb, suite.brokers)
+	}
+	return NewFake(tb)
+}
+
+// NewFake makes a rig on a kfake of its own, whatever $BROKERS says. It has one broker unless opts say otherwise.
+func NewFake(tb testing.TB, opts ...kfake.Opt) *Rig {
+	tb.Helper()
+	cluster, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(1)}, opts...)...)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(cluster.Close)
+	r := On(tb, strings.Join(cluster.ListenAddrs(), ","))
+	r.Fake = cluster
+	return r
+}
+
+// Real reports whether the rig's broker is Apache Kafka.
+func (r *Rig) Real() bool { return r.Fake == nil }

@@ -1,0 +1,109 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Topic makes a topic with a new name, deleted with the test; config is "key=value".
+func (r *Rig) Topic(partitions int32, config ...string) string {
+	r.Helper()
+	name := r.Name()
+	r.CreateTopic(name, partitions, config...)
+	return name
+}
+
+// CreateTopic is Topic under a chosen name. It returns once every partition has a leader.
+func (r *Rig) CreateTopic(name string, partitions int32, config ...string) {
+	r.Helper()
+	settings := map[string]*string{}
+	for _, setting := range config {
+		key, value, _ := strings.Cut(setting, "=")
+		settings[key] = &value
+	}
+	_, err := r.Admin.CreateTopic(r.Context(), partitions, -1, settings, name)
+	r.OK(err)
+	r.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_, _ = r.Admin.DeleteTopic(ctx, name)
+	})
+	r.Eventually(func() error {
+		ends, err := r.Admin.ListEndOffsets(r.Context(), name)
+		if err = errors.Join(err, ends.Error()); err == nil && len(ends[name]) != int(partitions) {
+			err = fmt.Errorf("%s has %d of its %d partitions", name, len(ends[name]), partitions)
+		}
+		return err
+	})
+}
+
+// Produce writes records outside any transaction, to the partitions that Java's client would pick.
+func (r *Rig) Produce(records ...*kgo.Record) {
+	r.Helper()
+	r.OK(r.Kafka.ProduceSync(r.Context(), records...).FirstErr())
+}
+
+// ProduceTo is Produce to one partition.
+func (r *Rig) ProduceTo(partition int32, records ...*kgo.Record) {
+	r.Helper()
+	for _, record := range records {
+		record.Partition = partition
+	}
+	client := r.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	r.OK(client.ProduceSync(r.Context(), records...).FirstErr())
+}
+
+// Transact writes records in one transaction, and commits or aborts it.
+func (r *Rig) Transact(end kgo.TransactionEndTry, records ...*kgo.Record) {
+	r.Helper()
+	client := r.Client(kgo.TransactionalID(r.Name()))
+	r.OK(client.BeginTransaction())
+	r.OK(client.ProduceSync(r.Context(), records...).FirstErr())
+	r.OK(client.EndTransaction(r.Context(), end))
+}
+
+// Group is a subscription's default consumer group.
+func (r *Rig) Group(subscription string) string { return r.Prefix + "." + subscription }
+
+// Committed is the sum of a subscription's offsets, as Kafka has them.
+func (r *Rig) Committed(subscription string) int64 {
+	r.Helper()
+	return r.GroupCommitted(r.Group(subscription))
+}
+
+// GroupCommitted is Committed for any consumer group.
+func (r *Rig) GroupCommitted(group string) (sum int64) {
+	r.Helper()
+	r.Eventually(func() error {
+		offsets, err := r.Admin.FetchOffsets(r.Context(), group)
+		if errors.Is(err, kerr.GroupIDNotFound) {
+			return nil
+		}
+		if err = errors.Join(err, offsets.Error()); err != nil {
+			return fmt.Errorf("fetch the offsets of %s: %w", group, err)
+		}
+		for _, offset := range offsets.Sorted() {
+			sum += max(offset.At, 0)
+		}
+		return nil
+	})
+	return sum
+}
+
+// AwaitCommitted waits until a subscription's offsets sum to want. All the outputs of the records
+// before them have then been written, so Settled shows any that repeat or should not be there.
+func (r *Rig) AwaitCommitted(subscription string, want int64) {
+	r.Helper()
+	r.Eventually(func() error {
+		if got := r.Committed(subscription); got != want {
+			return fmt.Errorf("the offsets of %s sum to %d, want %d", subscription, got, want)
+		}
+		return nil
+	})
+}
