@@ -1,0 +1,161 @@
+package harness
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+const (
+	clusterScript    = "../kafka.sh" // from any package under test/
+	firstClusterPort = 22092
+	lastClusterPort  = 27092
+	clusterPorts     = 20 // as many as the script may use
+
+	// Short-lived brokers that share a few cores start sooner and cost less this way.
+	clusterJVMOptions = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+)
+
+// Cluster is Apache Kafka on loopback for one test alone, which may therefore break it.
+// Brokers are numbered from 1, as their node ids are.
+type Cluster struct {
+	Brokers string // comma-separated addresses
+
+	t   testing.TB
+	dir string
+	env []string
+}
+
+// SkipWithoutClusters skips a test that needs a Cluster, for the reason given, unless $BROKERS names
+// real brokers: the other ways to run the tests promise to need no Java.
+func SkipWithoutClusters(t testing.TB, reason string) {
+	t.Helper()
+	if brokers := os.Getenv("BROKERS"); brokers == "" || brokers == "docker" {
+		t.Skipf("runs with `make test-kafka` only: %s", reason)
+	}
+}
+
+// NewCluster starts brokers with extra settings ("key=value"). They end with the test, however it ends.
+func NewCluster(t testing.TB, brokers int, settings ...string) *Cluster {
+	t.Helper()
+	port, lock, err := reserveClusterPorts()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lock.Close()
+	dir, err := os.MkdirTemp("", "oncehook-cluster-") //nolint:usetesting // the reaper removes it, even after a SIGINT
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := &Cluster{t: t, dir: dir, env: append(os.Environ(),
+		"TMPDIR="+dir, "KAFKA_PORT="+strconv.Itoa(port), "KAFKA_PROPS="+strings.Join(settings, "\n"), "JAVA_TOOL_OPTIONS="+clusterJVMOptions)}
+	if err := c.startReaper(lock); err != nil {
+		t.Fatal(err)
+	}
+	c.Brokers = c.script("up", brokers)
+	return c
+}
+
+// Kill is a broker's crash.
+func (c *Cluster) Kill(broker int) {
+	c.t.Helper()
+	c.script("kill", broker)
+}
+
+// Start brings a killed broker back, and returns once it listens.
+func (c *Cluster) Start(broker int) {
+	c.t.Helper()
+	c.script("start", broker)
+}
+
+// Freeze stops a broker's process. Its sockets stay open and answer nothing.
+func (c *Cluster) Freeze(broker int) {
+	c.t.Helper()
+	c.signal(broker, syscall.SIGSTOP)
+}
+
+// Thaw ends Freeze.
+func (c *Cluster) Thaw(broker int) {
+	c.t.Helper()
+	c.signal(broker, syscall.SIGCONT)
+}
+
+// SaveLogs copies the brokers' logs into a directory.
+func (c *Cluster) SaveLogs(dir string) error {
+	logs, err := filepath.Glob(filepath.Join(c.dir, "*", "*.log"))
+	for _, path := range logs {
+		log, readErr := os.ReadFile(path)
+		err = errors.Join(err, readErr, os.WriteFile(filepath.Join(dir, "broker-"+filepath.Base(path)), log, 0o600))
+	}
+	return err
+}
+
+func (c *Cluster) signal(broker int, signal syscall.Signal) {
+	c.t.Helper()
+	pid, err := strconv.Atoi(c.script("pid", broker))
+	if err == nil {
+		err = syscall.Kill(pid, signal)
+	}
+	if err != nil {
+		c.t.Fatalf("signal broker %d: %v", broker, err)
+	}
+}
+
+func (c *Cluster) script(verb string, n int) string {
+	c.t.Helper()
+	var complaints bytes.Buffer
+	cmd := exec.Command(clusterScript, verb, strconv.Itoa(n))
+	cmd.Env, cmd.Stderr, cmd.SysProcAttr = c.env, &complaints, dieWithParent()
+	output, err := cmd.Output()
+	if err != nil {
+		c.t.Fatalf("kafka.sh %s %d: %v\n%s", verb, n, err, &complaints)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+// startReaper starts a process that takes the cluster down when its input closes. That happens at the
+// test's end, and also where no cleanup runs: on SIGINT, SIGKILL or a test timeout. It holds the ports' lock till then.
+func (c *Cluster) startReaper(lock *os.File) error {
+	reaper := exec.Command("bash", "-c", `read -r; "$0" down && rm -r "$1"`, clusterScript, c.dir)
+	reaper.Env, reaper.ExtraFiles = c.env, []*os.File{lock}
+	reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the terminal's Ctrl-C
+	input, err := reaper.StdinPipe()
+	if err == nil {
+		err = reaper.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("start the cluster's reaper: %w", err)
+	}
+	c.t.Cleanup(func() {
+		if err := errors.Join(input.Close(), reaper.Wait()); err != nil {
+			c.t.Errorf("take down the cluster in %s: %v", c.dir, err)
+		}
+	})
+	return nil
+}
+
+// reserveClusterPorts locks a block of ports as reservePort does one, but as a file that a child can inherit.
+func reserveClusterPorts() (port int, lock *os.File, err error) {
+	for port = firstClusterPort; port <= lastClusterPort; port += clusterPorts {
+		socket, err := net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port})
+		if err != nil {
+			continue
+		}
+		listener, err := net.Listen("tcp", socket.LocalAddr().String())
+		if err != nil {
+			_ = socket.Close()
+			continue
+		}
+		lock, err = socket.File()
+		return port, lock, errors.Join(err, listener.Close(), socket.Close())
+	}
+	return 0, nil, fmt.Errorf("found no free ports from %d to %d", firstClusterPort, lastClusterPort)
+}

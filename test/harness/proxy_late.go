@@ -1,0 +1,62 @@
+package harness
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// LateRequest is a request that the network keeps while its client moves on, and delivers at the
+// moment in the same producer's next transaction when it does most harm:
+//
+//   - An EndTxn arrives just after records were produced, and the answer to that Produce is lost.
+//     If the broker obeys it, records commit that their producer takes for abandoned.
+//   - Any other arrives just before the EndTxn. If the broker obeys it, it commits with that transaction.
+type LateRequest struct {
+	key      kmsg.Key
+	producer string
+
+	held, settled, sprung bool
+
+	due, delivered chan struct{}
+	answer         kmsg.Response
+}
+
+// NewLateRequest catches the first request of this key from a producer whose transactional id holds the given text.
+func NewLateRequest(key kmsg.Key, producer string) *LateRequest {
+	return &LateRequest{key: key, producer: producer, due: make(chan struct{}), delivered: make(chan struct{})}
+}
+
+// Rule is the FaultRule to apply.
+func (l *LateRequest) Rule(request KafkaRequest) Fault {
+	switch {
+	case l.sprung || !request.Mentions(l.producer):
+	case !l.held:
+		if l.held = request.Key == l.key; l.held {
+			return Fault{CutOff: true, Hold: l.due, Answered: l.arrive}
+		}
+	case !l.settled:
+		l.settled = request.Key == kmsg.EndTxn || request.Key == kmsg.InitProducerID
+	case l.key == kmsg.EndTxn && request.Key == kmsg.Produce:
+		l.sprung = true
+		return Fault{Answered: func(kmsg.Response) { close(l.due) }, HoldAnswer: l.delivered, LoseAnswer: true}
+	case l.key != kmsg.EndTxn && request.Key == kmsg.EndTxn:
+		l.sprung = true
+		close(l.due)
+		return Fault{Hold: l.delivered}
+	}
+	return Fault{}
+}
+
+// Answer is what the broker made of the late request, or nil until it has been delivered.
+func (l *LateRequest) Answer() kmsg.Response {
+	select {
+	case <-l.delivered:
+		return l.answer
+	default:
+		return nil
+	}
+}
+
+func (l *LateRequest) arrive(answer kmsg.Response) {
+	l.answer = answer
+	close(l.delivered)
+}

@@ -1,0 +1,94 @@
+package harness_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+func TestProxyKeepsItsClientsAwayFromEveryBroker(t *testing.T) {
+	t.Parallel()
+	r := harness.NewFake(t, kfake.NumBrokers(3))
+	topic, proxy := r.Topic(6), harness.NewProxy(t, r.Brokers)
+	var ended atomic.Bool
+	proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+		ended.CompareAndSwap(false, request.Key == kmsg.EndTxn)
+		return harness.Fault{}
+	})
+	behind := harness.On(t, proxy.Brokers())
+	behind.Transact(kgo.TryCommit, harness.Numbered(topic, 0, 30, 30)...)
+	r.ExactlyOnce(topic, 30)
+	r.Equal("the proxy saw the commit", ended.Load(), true)
+
+	brokers, err := behind.Admin.ListBrokers(t.Context())
+	r.OK(err)
+	r.Equal("brokers", len(brokers), 3)
+	for _, broker := range brokers {
+		r.Contains("the proxy's addresses", proxy.Brokers(), fmt.Sprint(broker.Host, ":", broker.Port))
+	}
+}
+
+func TestProxyFaultsDecideWhetherTheBrokerActs(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	close(release)
+	for name, c := range map[string]struct {
+		fault        harness.Fault
+		acts, silent bool
+	}{
+		"lost request":   {fault: harness.Fault{LoseRequest: true}},
+		"swallowed":      {fault: harness.Fault{Swallow: true}, silent: true},
+		"lost answer":    {fault: harness.Fault{LoseAnswer: true}, acts: true},
+		"delayed answer": {fault: harness.Fault{DelayAnswer: time.Hour}, acts: true, silent: true},
+		"cut off":        {fault: harness.Fault{CutOff: true, Hold: release}, acts: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := harness.NewFake(t)
+			proxy := harness.NewProxy(t, r.Brokers)
+			proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+				if request.Mentions(r.Prefix) {
+					return c.fault
+				}
+				return harness.Fault{}
+			})
+			client := harness.On(t, proxy.Brokers()).Client(kgo.RequestRetries(0), kgo.RequestTimeoutOverhead(time.Second))
+			admin := kadm.NewClient(client)
+			admin.SetTimeoutMillis(100)
+			_, err := admin.CreateTopic(t.Context(), 1, 1, nil, r.Prefix)
+			r.Equal("the client failed", err != nil, true)
+			r.Equal("by its own deadline", errors.Is(err, os.ErrDeadlineExceeded), c.silent)
+			r.Until(harness.Patience, "the topic to exist only if the broker acted", func() bool {
+				topics, err := r.Admin.ListTopics(t.Context())
+				return err == nil && topics.Has(r.Prefix) == c.acts
+			})
+		})
+	}
+}
+
+func TestProxyOutagesEndWithHeal(t *testing.T) {
+	t.Parallel()
+	r := harness.NewFake(t)
+	proxy := harness.NewProxy(t, r.Brokers)
+	for name, outage := range map[string]func(){"black": proxy.GoBlack, "refusing": proxy.Refuse} {
+		client := harness.On(t, proxy.Brokers()).Kafka
+		r.OK(client.Ping(t.Context()))
+		outage()
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		r.Equal("a ping fails while "+name, client.Ping(ctx) != nil, true)
+		cancel()
+		proxy.Heal()
+		r.Eventually(func() error { return client.Ping(t.Context()) })
+	}
+}

@@ -1,0 +1,9 @@
+// Package torture breaks a real gateway and three real brokers while records flow, and checks what is left.
+//
+// The files without a build tag are the checker. It knows nothing of Kafka or HTTP, judges a history as it
+// is told of it, and remembers little more than a bit for each attempt and two for each publish.
+// The run itself needs the tag "torture", and takes DURATION, SEED and RATE from the environment.
+//
+// A new feature joins the run as a row of pipelines (pipeline_test.go), a new misdeed of the webhook as a
+// row of misdeeds (webhook_test.go), and a new fault as a row of processFaults or wireFaults.
+package torture
