@@ -57,6 +57,7 @@ func containerOptions(address string) *dockertest.RunOptions {
 	return &dockertest.RunOptions{
 		Repository:   "apache/kafka",
 		Tag:          cmp.Or(os.Getenv("KAFKA_VERSION"), "4.4.0"),
+		ExposedPorts: []string{"9092/tcp"},
 		PortBindings: map[docker.Port][]docker.PortBinding{"9092/tcp": {{HostIP: host, HostPort: port}}},
 		Env: []string{
 			"KAFKA_NODE_ID=1",

@@ -1,0 +1,45 @@
+FUZZTIME ?= 30s
+# The tests mostly wait for other processes, so more of them can run than there are cores.
+PARALLEL ?= 8
+GOLANGCI_LINT ?= golangci-lint
+
+# go test cannot see that a test depends on the binary it builds, so nothing is taken from its cache.
+GO_TEST = go test -count=1 -parallel $(PARALLEL) $(if $(filter 1,$(RACE)),-race) $(if $(RUN),-run '$(RUN)')
+# The packages whose tests take their broker from the harness.
+BROKER_PACKAGES = $(shell go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}' ./... | awk '/ [^ ]*\/test\/harness( |$$)/ {print $$1}')
+
+.PHONY: help build test test-kafka test-docker lint fuzz torture bench
+
+help: ## Print this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+
+build: ## Build ./gateway
+	CGO_ENABLED=0 go build -trimpath -o gateway ./cmd/gateway
+
+test: ## Run every test on an in-process broker; needs only Go (RACE=1, RUN=pattern)
+	BROKERS= $(GO_TEST) ./...
+
+test-kafka: ## Run the broker's tests on Apache Kafka; needs Java 17 and Maven
+	@trap 'test/kafka.sh down' EXIT; trap 'exit 130' HUP INT TERM; \
+	brokers=$$(test/kafka.sh up) && BROKERS=$$brokers $(GO_TEST) -timeout 15m $(BROKER_PACKAGES)
+
+test-docker: ## Run them on the apache/kafka image; needs a Docker engine
+	BROKERS=docker $(GO_TEST) -p 1 -timeout 15m $(BROKER_PACKAGES)
+
+lint: ## Run go vet and golangci-lint
+	go vet -tags torture,bench ./...
+	$(GOLANGCI_LINT) run
+
+fuzz: ## Run each fuzz target for FUZZTIME (30s)
+	@set -e; for dir in $$(go list -f '{{.Dir}}' ./...); do \
+		for target in $$(cat "$$dir"/*_test.go 2>/dev/null | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
+			echo "== $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "$$dir"; \
+		done; \
+	done
+
+torture: ## Break three real brokers and the gateway, then check the history (DURATION, SEED)
+	go test -tags torture -count=1 -v -timeout 0 ./test/torture
+
+bench: ## Measure speed beside plain HTTP
+	go test -tags bench -count=1 -v -timeout 0 $(if $(RUN),-run '$(RUN)') ./test/bench
