@@ -1,0 +1,97 @@
+package handlers
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/oncehook/oncehook/internal/problem"
+)
+
+var statuses = map[problem.Code]int{
+	problem.InvalidRequest:       http.StatusBadRequest,
+	problem.Unauthorized:         http.StatusUnauthorized,
+	problem.Forbidden:            http.StatusForbidden,
+	problem.NotFound:             http.StatusNotFound,
+	problem.TopicNotFound:        http.StatusNotFound,
+	problem.SubscriptionNotFound: http.StatusNotFound,
+	problem.MethodNotAllowed:     http.StatusMethodNotAllowed,
+	problem.NameTaken:            http.StatusConflict,
+	problem.GroupActive:          http.StatusConflict,
+	problem.TransactionClosed:    http.StatusConflict,
+	problem.PreconditionFailed:   http.StatusPreconditionFailed,
+	problem.TooLarge:             http.StatusRequestEntityTooLarge,
+	problem.IdempotencyMismatch:  http.StatusUnprocessableEntity,
+	problem.Overloaded:           http.StatusTooManyRequests,
+	problem.Internal:             http.StatusInternalServerError,
+	problem.KafkaUnavailable:     http.StatusServiceUnavailable,
+	problem.StoreUnavailable:     http.StatusServiceUnavailable,
+	problem.OutcomeUnknown:       http.StatusGatewayTimeout,
+}
+
+var errInternal = problem.New(problem.Internal, "the gateway met an unexpected error; its log has the cause")
+
+// problemDocument is RFC 9457's. Its type is left at about:blank, as the code tells problems apart.
+type problemDocument struct {
+	Title  string       `json:"title"`
+	Status int          `json:"status"`
+	Code   problem.Code `json:"code"`
+	Detail string       `json:"detail"`
+	Field  string       `json:"field,omitempty"`
+	Record *int         `json:"record,omitempty"`
+}
+
+// fail answers with an error. Nothing else does.
+func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
+	told, ok := errors.AsType[*problem.Error](err)
+	if !ok || told.Code == problem.Internal || statuses[told.Code] == 0 {
+		told = errInternal
+		if r.Context().Err() == nil { // else the caller has left, and that is the cause
+			a.Log.Error("a request failed", "method", r.Method, "path", r.URL.Path, "error", err)
+		}
+	}
+	status := statuses[told.Code]
+	switch status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	}
+	body, _ := encode(problemDocument{http.StatusText(status), status, told.Code, told.Error(), told.Path(), told.Record})
+	write(w, status, "application/problem+json", body)
+}
+
+func answer(w http.ResponseWriter, status int, document any) error {
+	body, err := encode(document)
+	if err != nil {
+		return fmt.Errorf("encode the answer: %w", err)
+	}
+	write(w, status, "application/json", body)
+	return nil
+}
+
+func encode(document any) ([]byte, error) {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(document)
+	return body.Bytes(), err
+}
+
+func write(w http.ResponseWriter, status int, contentType string, body []byte) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // fails only if the caller has left
+}
+
+// orNull makes empty text null in JSON.
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -1,0 +1,85 @@
+package handlers
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/recordjson"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+const recordHeadersHeader = "X-Record-Headers"
+
+// A raw delivery has these headers and a raw publish does not. Ignored, they would change a record unnoticed.
+var deliveryOnlyHeaders = []struct{ name, instead string }{
+	{"X-Record-Key", "give the key as ?key="},
+	{"X-Record-Tombstone", `publish "value": null to /v1/records`},
+	{"X-Record-Partition", `publish a record with "partition" to /v1/records`},
+	{"X-Record-Timestamp", `publish a record with "timestamp" to /v1/records`},
+}
+
+// publication is what one publish asks to write. The records may point into the body.
+type publication struct {
+	records []record.Record
+	body    []byte
+	raw     bool
+}
+
+// A reader makes a publication of a request whose query has been checked.
+type reader func(*http.Request, *body) (publication, error)
+
+func readRecords(r *http.Request, body *body) (publication, error) {
+	if err := refuseCompressed(r); err != nil {
+		return publication{}, err
+	}
+	if r.Header[recordHeadersHeader] != nil {
+		return publication{}, problem.Invalid(recordHeadersHeader, `belongs to /v1/topics/{topic}/records; here each record has "headers"`)
+	}
+	records, whole, err := recordjson.ReadPublish(body, body.length)
+	if body.failure != nil {
+		return publication{}, body.failure
+	}
+	return publication{records: records, body: whole}, err
+}
+
+func readRawRecord(r *http.Request, body *body) (publication, error) {
+	name, err := pathName(r, "topic", topic.ValidName)
+	if err != nil {
+		return publication{}, err
+	}
+	for _, header := range deliveryOnlyHeaders {
+		if r.Header[header.name] != nil {
+			return publication{}, problem.Invalid(header.name, "is not read by a publish; %s", header.instead)
+		}
+	}
+	// The name is cloned so that a staged record does not keep the whole request line alive.
+	one := record.Record{Topic: strings.Clone(name), Partition: record.AnyPartition}
+	if key, given := queryOf(r).get("key"); given {
+		one.Key = append([]byte{}, key...)
+	}
+	if lines := r.Header[recordHeadersHeader]; lines != nil {
+		if one.Headers, err = record.ParseHeaderQuery(strings.Join(lines, "&")); err != nil {
+			return publication{}, problem.From(err, problem.InvalidRequest).At(recordHeadersHeader)
+		}
+	}
+	if one.Value, err = body.all(); err != nil {
+		return publication{}, err
+	}
+	return publication{records: []record.Record{one}, body: one.Value, raw: true}, nil
+}
+
+// blame words an error for the route: a raw publish has no list of records to point into.
+func (p publication) blame(err error) error {
+	if !p.raw {
+		return err
+	}
+	if found, ok := errors.AsType[*problem.Error](err); ok {
+		alone := *found
+		alone.Record = nil
+		return &alone
+	}
+	return err
+}

@@ -1,0 +1,146 @@
+package handlers
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/recordjson"
+	"github.com/oncehook/oncehook/internal/staging"
+)
+
+const tokenHeader = "X-Txn-Token"
+
+var (
+	errTokenRequired = problem.Invalid(tokenHeader, "is missing, and txn=required forbids a publish without it; send the token of the delivery in hand")
+	errTokenRepeated = problem.Invalid(tokenHeader, "is given twice")
+	errKeyNeedsToken = problem.Invalid(idempotencyHeader, "is supported by this version only together with X-Txn-Token")
+
+	jsonContentType = []string{"application/json"}
+)
+
+// publisher makes the handler of a publish route, given the route's query parameters and the reader of its body.
+func (a *api) publisher(parameters []string, read reader) handler {
+	receive := func(r *http.Request) (publication, error) {
+		if err := checkPublishQuery(r, parameters); err != nil {
+			return publication{}, err
+		}
+		body, err := openBody(r, a.MaxBody)
+		if err != nil {
+			return publication{}, err
+		}
+		return read(r, body)
+	}
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if r.Header[tokenHeader] != nil {
+			return a.stage(w, r, receive)
+		}
+		return a.commit(w, r, receive)
+	}
+}
+
+func checkPublishQuery(r *http.Request, parameters []string) error {
+	if err := queryOf(r).check(parameters); err != nil {
+		return err
+	}
+	switch txn, given := queryOf(r).get("txn"); {
+	case given && txn != "required":
+		return problem.Invalid("txn", "can only be txn=required")
+	case given && r.Header[tokenHeader] == nil:
+		return errTokenRequired
+	}
+	return nil
+}
+
+func (a *api) commit(w http.ResponseWriter, r *http.Request, receive func(*http.Request) (publication, error)) error {
+	p, err := receive(r)
+	if err != nil {
+		return err
+	}
+	if r.Header[idempotencyHeader] != nil {
+		return errKeyNeedsToken
+	}
+	if err := a.Publisher.Commit(r.Context(), p.records, cap(p.body)); err != nil {
+		return p.blame(err)
+	}
+	writePublished(w, http.StatusOK, committed(p.records))
+	return nil
+}
+
+// stage announces the publish to its attempt before it looks at anything else. From then on the attempt
+// can commit only if the publish is staged, so an app that misses a refusal still loses nothing.
+func (a *api) stage(w http.ResponseWriter, r *http.Request, receive func(*http.Request) (publication, error)) error {
+	key, err := idempotencyKey(r.Header[idempotencyHeader])
+	if len(r.Header[tokenHeader]) > 1 {
+		err = errTokenRepeated
+	}
+	if err != nil {
+		a.doom(r, err)
+		return err
+	}
+	upload, err := a.Stage.Begin(first(r.Header, tokenHeader), key)
+	if err != nil {
+		return err
+	}
+
+	p, err := receive(r)
+	if err == nil {
+		err = p.blame(a.Publisher.Check(r.Context(), p.records))
+	}
+	if err != nil {
+		// A caller who has left hears no refusal, and may make up for this upload under the same key.
+		if !errors.Is(err, errBrokeOff) && r.Context().Err() == nil {
+			upload.Refuse(err)
+		}
+		return err
+	}
+
+	var fingerprint staging.Fingerprint
+	if key != "" {
+		fingerprint = fingerprintOf(r, p.body)
+	}
+	count, err := upload.Stage(p.records, cap(p.body), fingerprint)
+	if err != nil {
+		return err
+	}
+	writePublished(w, http.StatusAccepted, staged(count))
+	return nil
+}
+
+// doom fails the attempt of a publish that is refused before it could announce itself.
+func (a *api) doom(r *http.Request, cause error) {
+	for _, token := range r.Header[tokenHeader] {
+		if upload, err := a.Stage.Begin(token, ""); err == nil {
+			upload.Refuse(cause)
+		}
+	}
+}
+
+func staged(count int) []byte {
+	out := append(make([]byte, 0, 24), `{"staged":`...)
+	return append(strconv.AppendInt(out, int64(count), 10), "}\n"...)
+}
+
+func committed(records []record.Record) []byte {
+	const usualEntry = 96
+	out := append(make([]byte, 0, 16+usualEntry*len(records)), `{"records":[`...)
+	for i := range records {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = recordjson.AppendString(append(out, `{"topic":`...), records[i].Topic)
+		out = strconv.AppendInt(append(out, `,"partition":`...), int64(records[i].Partition), 10)
+		out = strconv.AppendInt(append(out, `,"offset":`...), records[i].Offset, 10)
+		out = append(out, '}')
+	}
+	return append(out, "]}\n"...)
+}
+
+// writePublished is write with only the header that a publisher needs.
+func writePublished(w http.ResponseWriter, status int, body []byte) {
+	w.Header()["Content-Type"] = jsonContentType
+	w.WriteHeader(status)
+	_, _ = w.Write(body)
+}

@@ -1,0 +1,43 @@
+package handlers
+
+import (
+	"net/http"
+
+	"github.com/oncehook/oncehook"
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/web"
+)
+
+type healthDocument struct {
+	Status  string `json:"status"`
+	Warning string `json:"warning,omitempty"`
+}
+
+func health(w http.ResponseWriter, _ *http.Request) error {
+	return answer(w, http.StatusOK, healthDocument{Status: "ok"})
+}
+
+func (a *api) ready(w http.ResponseWriter, r *http.Request) error {
+	warning, err := a.Ready(r.Context())
+	if err == nil {
+		return answer(w, http.StatusOK, healthDocument{"ready", warning})
+	}
+	// Whatever the cause, a probe is told 503.
+	if cause := problem.From(err, problem.KafkaUnavailable); statuses[cause.Code] == http.StatusServiceUnavailable {
+		return cause
+	}
+	return problem.New(problem.KafkaUnavailable, "%v", err)
+}
+
+func openAPI(w http.ResponseWriter, _ *http.Request) error {
+	write(w, http.StatusOK, "application/yaml", []byte(oncehook.OpenAPI))
+	return nil
+}
+
+func home() handler {
+	page := web.Handler()
+	return func(w http.ResponseWriter, r *http.Request) error {
+		page.ServeHTTP(w, r)
+		return nil
+	}
+}

@@ -1,0 +1,47 @@
+package handlers
+
+import (
+	"net/http"
+
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+type statusDocument struct {
+	State      subscription.State  `json:"state"`
+	Reason     *string             `json:"reason"`
+	Lag        *int64              `json:"lag"`
+	Lost       int64               `json:"lost"`
+	Partitions []partitionDocument `json:"partitions"`
+}
+
+type partitionDocument struct {
+	Topic     string            `json:"topic"`
+	Partition int32             `json:"partition"`
+	Committed *int64            `json:"committed"`
+	End       *int64            `json:"end"`
+	Lag       *int64            `json:"lag"`
+	Lost      int64             `json:"lost"`
+	BlockedOn *obstacleDocument `json:"blocked_on"`
+}
+
+type obstacleDocument struct {
+	Offset   int64  `json:"offset"`
+	Attempts int    `json:"attempts"`
+	Error    string `json:"error"`
+}
+
+func (a *api) getStatus(w http.ResponseWriter, r *http.Request) error {
+	name, err := pathName(r, "name", subscription.ValidName)
+	if err != nil {
+		return err
+	}
+	status, err := a.Subscriptions.Status(r.Context(), name)
+	if err != nil {
+		return err
+	}
+	partitions := make([]partitionDocument, len(status.Partitions))
+	for i, p := range status.Partitions {
+		partitions[i] = partitionDocument{p.Topic, p.Partition, p.Committed, p.End, p.Lag, p.Lost, (*obstacleDocument)(p.BlockedOn)}
+	}
+	return answer(w, http.StatusOK, statusDocument{status.State, orNull(status.Reason), status.Lag, status.Lost, partitions})
+}

@@ -1,0 +1,148 @@
+package handlers
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+func (a *api) createSubscription(w http.ResponseWriter, r *http.Request) error {
+	document, err := a.readSubscription(r)
+	if err != nil {
+		return err
+	}
+	spec, err := document.Resolve(nil, a.Prefix, time.Now())
+	if err != nil {
+		return err
+	}
+	return a.change(w, r, spec.Name, func(current *subscription.Subscription) (subscription.Spec, error) {
+		if current != nil {
+			return spec, problem.New(problem.NameTaken, "the subscription %q exists; PUT /v1/subscriptions/%[1]s replaces it", spec.Name).At("name")
+		}
+		return spec, nil
+	})
+}
+
+func (a *api) putSubscription(w http.ResponseWriter, r *http.Request) error {
+	name, err := pathName(r, "name", subscription.ValidName)
+	if err != nil {
+		return err
+	}
+	document, err := a.readSubscription(r)
+	if err != nil {
+		return err
+	}
+	return a.change(w, r, name, func(current *subscription.Subscription) (subscription.Spec, error) {
+		if err := checkPreconditions(r, current); err != nil {
+			return subscription.Spec{}, err
+		}
+		return a.resolveAs(name, document, current)
+	})
+}
+
+func (a *api) patchSubscription(w http.ResponseWriter, r *http.Request) error {
+	name, err := pathName(r, "name", subscription.ValidName)
+	if err != nil {
+		return err
+	}
+	patch, err := a.readJSON(r)
+	if err != nil {
+		return err
+	}
+	return a.change(w, r, name, func(current *subscription.Subscription) (subscription.Spec, error) {
+		if current == nil {
+			return subscription.Spec{}, problem.New(problem.SubscriptionNotFound, "there is no subscription %q", name)
+		}
+		document, err := current.Patch(patch)
+		if err := cmp.Or(checkPreconditions(r, current), err); err != nil {
+			return subscription.Spec{}, err
+		}
+		return a.resolveAs(name, document, current)
+	})
+}
+
+func (a *api) deleteSubscription(w http.ResponseWriter, r *http.Request) error {
+	name, err := pathName(r, "name", subscription.ValidName)
+	if err != nil {
+		return err
+	}
+	err = a.Subscriptions.Delete(r.Context(), name, func(current subscription.Subscription) error {
+		return checkPreconditions(r, &current)
+	})
+	if err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+func (a *api) getSubscription(w http.ResponseWriter, r *http.Request) error {
+	name, err := pathName(r, "name", subscription.ValidName)
+	if err != nil {
+		return err
+	}
+	found, err := a.Subscriptions.Get(r.Context(), name)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("ETag", entityTag(found))
+	return answer(w, http.StatusOK, found.Document())
+}
+
+func (a *api) listSubscriptions(w http.ResponseWriter, r *http.Request) error {
+	const list = "subscriptions"
+	after, limit, err := queryOf(r).page(list)
+	if err != nil {
+		return err
+	}
+	found, err := a.Subscriptions.List(r.Context(), after, limit+1)
+	if err != nil {
+		return err
+	}
+	found, next := cut(list, found, limit, func(s subscription.Subscription) string { return s.Name })
+	documents := make([]subscription.Document, len(found))
+	for i := range found {
+		documents[i] = found[i].Document()
+	}
+	return answer(w, http.StatusOK, struct {
+		Subscriptions []subscription.Document `json:"subscriptions"`
+		NextCursor    *string                 `json:"next_cursor"`
+	}{documents, next})
+}
+
+func (a *api) readSubscription(r *http.Request) (subscription.Document, error) {
+	body, err := a.readJSON(r)
+	if err != nil {
+		return subscription.Document{}, err
+	}
+	return subscription.Parse(body)
+}
+
+// resolveAs resolves a document under the name in the path, which the document may repeat.
+func (a *api) resolveAs(name string, document subscription.Document, current *subscription.Subscription) (subscription.Spec, error) {
+	if document.Name = cmp.Or(document.Name, name); document.Name != name {
+		return subscription.Spec{}, problem.Invalid("name", "must be %q, as in the path, or left out; a subscription cannot be renamed", name)
+	}
+	return document.Resolve(current, a.Prefix, time.Now())
+}
+
+// change stores what decide returns, and answers with the subscription: 201 if it is new.
+func (a *api) change(w http.ResponseWriter, r *http.Request, name string, decide func(*subscription.Subscription) (subscription.Spec, error)) error {
+	var created bool
+	changed, err := a.Subscriptions.Change(r.Context(), name, func(current *subscription.Subscription) (subscription.Spec, error) {
+		created = current == nil
+		return decide(current)
+	})
+	if err != nil {
+		return err
+	}
+	w.Header().Set("ETag", entityTag(changed))
+	if !created {
+		return answer(w, http.StatusOK, changed.Document())
+	}
+	w.Header().Set("Location", "/v1/subscriptions/"+name)
+	return answer(w, http.StatusCreated, changed.Document())
+}

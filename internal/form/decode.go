@@ -1,0 +1,132 @@
+package form
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/recordjson"
+)
+
+var (
+	unsupportedType = reflect.TypeFor[Unsupported]()
+	timeType        = reflect.TypeFor[time.Time]()
+	durationType    = reflect.TypeFor[Duration]()
+)
+
+// Decode reads a JSON object over the struct that into points to; a field that is absent or null keeps
+// its value. Unlike encoding/json it matches names by case, and refuses unknown and repeated ones.
+func Decode(body []byte, into any) error {
+	var object json.RawMessage
+	if len(bytes.TrimSpace(body)) == 0 {
+		return problem.New(problem.InvalidRequest, "the body is empty; it must be a JSON object")
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, &object)); ok {
+		return problem.New(problem.InvalidRequest, "the body is not valid JSON: at byte %d, %v", syntax.Offset, syntax)
+	}
+	if object[0] != '{' {
+		return problem.New(problem.InvalidRequest, "the body must be a JSON object")
+	}
+	return decodeStruct(object, reflect.ValueOf(into).Elem(), "")
+}
+
+func decodeStruct(object []byte, into reflect.Value, prefix string) error {
+	return eachMember(object, prefix, func(name string, value []byte) error {
+		field, known := fieldNamed(into.Type(), name)
+		switch {
+		case !known:
+			return recordjson.UnknownField(name, supportedNames(into.Type())).At(prefix + clip(name))
+		case field.Type == unsupportedType:
+			return problem.Invalid(prefix+name, "is not supported by this version")
+		case string(value) == "null":
+			return nil
+		}
+		return decodeField(value, into.FieldByIndex(field.Index), field, prefix+name)
+	})
+}
+
+func decodeField(value []byte, into reflect.Value, field reflect.StructField, path string) error {
+	if value[0] == '{' && into.Kind() == reflect.Struct && into.Type() != timeType {
+		return decodeStruct(value, into, path+".")
+	}
+	if err := json.Unmarshal(value, into.Addr().Interface()); err != nil {
+		return problem.Invalid(path, "must be %s%s", describe(field.Type), forExample(field))
+	}
+	if into.Kind() == reflect.Map {
+		return eachMember(value, path+".", func(string, []byte) error { return nil })
+	}
+	return nil
+}
+
+// eachMember visits the members of a valid JSON object, and refuses a name that repeats.
+func eachMember(object []byte, prefix string, visit func(name string, value []byte) error) error {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	seen := map[string]bool{}
+	for decoder.More() {
+		token, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		name, _ := token.(string)
+		if seen[name] {
+			return problem.Invalid(prefix+clip(name), "is given twice")
+		}
+		seen[name] = true
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+		if err := visit(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func supportedNames(t reflect.Type) []string {
+	var names []string
+	for field := range t.Fields() {
+		if field.Type != unsupportedType {
+			names = append(names, jsonName(field))
+		}
+	}
+	return names
+}
+
+func describe(t reflect.Type) string {
+	switch kind := t.Kind(); {
+	case t == durationType:
+		return "a duration with a unit (ms, s, m or h), as a string"
+	case t == timeType:
+		return "an RFC 3339 time"
+	case kind == reflect.Pointer:
+		return describe(t.Elem())
+	case kind == reflect.String:
+		return "a string"
+	case kind == reflect.Bool:
+		return "true or false"
+	case kind == reflect.Slice:
+		return "a list of strings"
+	case kind == reflect.Map:
+		return "an object whose values are strings"
+	case kind == reflect.Struct:
+		return "an object"
+	default:
+		return "a whole number"
+	}
+}
+
+// clip keeps a name that the caller made up from swelling the answer.
+func clip(name string) string {
+	const longest = 64
+	if runes := []rune(name); len(runes) > longest {
+		return string(runes[:longest]) + "…"
+	}
+	return name
+}

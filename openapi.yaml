@@ -1,0 +1,4 @@
+openapi: 3.1.0
+info:
+  title: Oncehook
+  version: "1"
