@@ -66,7 +66,7 @@ func UnknownField(name string, known []string) *problem.Error {
 			nearest, least = candidate, distance
 		}
 	}
-	if least <= (len(nearest)+1)/2 {
+	if least <= len(nearest)/2 {
 		return problem.Invalid(name, "unknown field %q; did you mean %q?", name, nearest)
 	}
 	return problem.Invalid(name, "unknown field %q; the nearest known one is %q (known: %s)",

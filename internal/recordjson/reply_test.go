@@ -1,0 +1,66 @@
+package recordjson
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/oncehook/oncehook/internal/problem"
+)
+
+var replies = map[string]int{
+	"": 0, " \r\n": 0, "null\n": 0, "{}": 0, "\ufeff{ }\n": 0, "OK": 0, "OK\n": 0,
+	`{"publish":[]}`: 0, `{"publish":null}`: 0,
+	`{"publish": [` + listOf(smallRecord, 2) + "]}\n": 2,
+}
+
+func TestAReplyGivesItsRecordsOrNone(t *testing.T) {
+	for body, want := range replies {
+		if got, err := ParseReply([]byte(body)); err != nil || len(got) != want {
+			t.Errorf("%q: got %v, %v; want %d records", body, got, err, want)
+		}
+	}
+}
+
+func TestAnyOtherReplyIsRefused(t *testing.T) {
+	for body, mention := range map[string]string{
+		"<html>":                      `{"publish": [`,
+		"true":                        `{"publish": [`,
+		"[]":                          "bare list",
+		smallRecord:                   "bare record",
+		`{"ok":true}`:                 `"publish"`,
+		`{"records":[]}`:              `"publish"`,
+		`{"publish":[],"more":1}`:     `unknown field "more"`,
+		`{"publish":[{"topic":"t"}]}`: "give one of value",
+		`{"publish":[` + smallRecord:  "ends before",
+	} {
+		records, err := ParseReply([]byte(body))
+		if records != nil || !problem.Is(err, problem.InvalidRequest) || !strings.Contains(err.Error(), mention) {
+			t.Errorf("%q: got %v, want %s", body, err, mention)
+		}
+	}
+}
+
+var publishLists = map[string]bool{
+	`{"publish":[]}`:                        true,
+	"\ufeff {\n \"publish\" : [{\"top":      true,
+	`{"a":{"b":["}\"\\"]},"publish":[`:      true,
+	`{"score":NaN,"publish":[{}]}`:          true,
+	`{"p\u0075blish":[]}`:                   true,
+	`{"publish":true}`:                      false,
+	`{"publish":`:                           false,
+	`{"echo":{"publish":[]}}`:               false,
+	`[{"publish":[]}]`:                      false,
+	`{"note":"\"publish\":[","Publish":[]}`: false,
+	`{"a":"\`:                               false,
+	`"publish":[`:                           false,
+	"OK":                                    false,
+	"":                                      false,
+}
+
+func TestAPublishListIsSeenOnlyAtTheTopAndEvenIfCut(t *testing.T) {
+	for body, want := range publishLists {
+		if got := HasPublishList([]byte(body)); got != want {
+			t.Errorf("%q: got %v, want %v", body, got, want)
+		}
+	}
+}
