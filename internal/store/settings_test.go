@@ -1,0 +1,69 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"reflect"
+	"testing"
+
+	"github.com/oncehook/oncehook/internal/problem"
+)
+
+// The files in testdata are what released versions wrote. They are added to, never edited.
+func golden(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	must(t, err)
+	return string(text)
+}
+
+func TestSettingsAreWrittenInTheirPromisedForm(t *testing.T) {
+	var want bytes.Buffer
+	must(t, json.Compact(&want, []byte(golden(t, "settings.json"))))
+	got, err := encodeSettings(sample("billing").Spec)
+	must(t, err)
+	if got != want.String() {
+		t.Fatalf("written\n%s\nwant\n%s", got, &want)
+	}
+}
+
+func TestDatabaseOfTheFirstSchemaIsRead(t *testing.T) {
+	path := tempPath(t)
+	_, err := otherProcess(t, path).ExecContext(t.Context(), golden(t, "schema1.sql"))
+	must(t, err)
+
+	store := openAt(t, path)
+	wantStored(t, store, sample("billing"))
+	wantOrigins(t, store, "id-billing", committed(origin("orders", 0, 5)), origin("refunds", 1, 7))
+}
+
+// A field added to a subscription fails here until the sample sets it, and then in the round trip until it is stored.
+func TestSampleSetsEveryField(t *testing.T) {
+	var check func(path string, value reflect.Value)
+	check = func(path string, value reflect.Value) {
+		if value.IsZero() {
+			t.Errorf("%s is not set", path)
+		}
+		if value.Kind() != reflect.Struct {
+			return
+		}
+		for field, inner := range value.Fields() {
+			if field.IsExported() {
+				check(path+"."+field.Name, inner)
+			}
+		}
+	}
+	check("sample", reflect.ValueOf(sample("billing")))
+}
+
+func TestSettingFromANewerVersionIsRefusedNotIgnored(t *testing.T) {
+	store := openAt(t, tempPath(t))
+	must(t, store.Save(t.Context(), sample("billing"), nil))
+	_, err := store.db.ExecContext(t.Context(), `UPDATE subscriptions SET settings = json_set(settings, '$.retry.novelty', 1)`)
+	must(t, err)
+
+	_, err = store.List(t.Context(), "", 0)
+	wantProblem(t, err, problem.Internal, "billing", "novelty", "newer version")
+	must(t, store.Delete(t.Context(), "billing"))
+}
