@@ -70,7 +70,7 @@ func NewProxy(t testing.TB, addresses string) *Proxy {
 // Brokers is the proxy's addresses, as --brokers takes them.
 func (p *Proxy) Brokers() string { return strings.Join(p.addresses, ",") }
 
-// Apply puts every request from now on to rule, in place of any earlier one.
+// Apply puts every request from now on to rule, in place of any earlier one. Nil is no rule.
 func (p *Proxy) Apply(rule FaultRule) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -17,7 +17,6 @@ type LateRequest struct {
 	held, settled, sprung bool
 
 	due, delivered chan struct{}
-	answer         kmsg.Response
 }
 
 // NewLateRequest catches the first request of this key from a producer whose transactional id holds the given text.
@@ -31,7 +30,7 @@ func (l *LateRequest) Rule(request KafkaRequest) Fault {
 	case l.sprung || !request.Mentions(l.producer):
 	case !l.held:
 		if l.held = request.Key == l.key; l.held {
-			return Fault{CutOff: true, Hold: l.due, Answered: l.arrive}
+			return Fault{CutOff: true, Hold: l.due, Answered: func(kmsg.Response) { close(l.delivered) }}
 		}
 	case !l.settled:
 		l.settled = request.Key == kmsg.EndTxn || request.Key == kmsg.InitProducerID
@@ -46,17 +45,5 @@ func (l *LateRequest) Rule(request KafkaRequest) Fault {
 	return Fault{}
 }
 
-// Answer is what the broker made of the late request, or nil until it has been delivered.
-func (l *LateRequest) Answer() kmsg.Response {
-	select {
-	case <-l.delivered:
-		return l.answer
-	default:
-		return nil
-	}
-}
-
-func (l *LateRequest) arrive(answer kmsg.Response) {
-	l.answer = answer
-	close(l.delivered)
-}
+// Delivered closes once the broker has answered the late request.
+func (l *LateRequest) Delivered() <-chan struct{} { return l.delivered }

@@ -82,7 +82,7 @@ func TestProxyOutagesEndWithHeal(t *testing.T) {
 	r := harness.NewFake(t)
 	proxy := harness.NewProxy(t, r.Brokers)
 	for name, outage := range map[string]func(){"black": proxy.GoBlack, "refusing": proxy.Refuse} {
-		client := harness.On(t, proxy.Brokers()).Kafka
+		client := harness.On(t, proxy.Brokers()).Client(kgo.RequestTimeoutOverhead(time.Second))
 		r.OK(client.Ping(t.Context()))
 		outage()
 		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)

@@ -1,0 +1,101 @@
+//go:build torture
+
+package torture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	feedInterval = 250 * time.Millisecond
+	maxBurst     = 2000
+	inputKeys    = 60
+	abortEvery   = 5 // bursts
+	writeTimeout = 10 * time.Second
+)
+
+// feed writes inputs at the pipeline's rate, making up for outages, until ctx ends.
+// It need not know which writes succeeded: the checker reads the input topic.
+func (p *pipeline) feed(ctx context.Context) {
+	f := &feeder{pipeline: p}
+	defer f.close()
+	began, written := time.Now(), 0
+	for burst := 1; pause(ctx, feedInterval); burst++ {
+		due := int(time.Since(began).Seconds() * float64(p.run.rate*p.percent) / 100)
+		if count := min(due-written, maxBurst); count > 0 && f.write(count, kgo.TryCommit) == nil {
+			written += count
+		}
+		if p.transacted && burst%abortEvery == 0 {
+			_ = f.write(partitions, kgo.TryAbort)
+		}
+	}
+	// This leaves no transaction open, and ends the log with what the subscription must step over.
+	for deadline := time.Now().Add(stallLimit); p.transacted; time.Sleep(feedInterval) {
+		if err := f.write(partitions, kgo.TryAbort); err == nil {
+			return
+		} else if time.Now().After(deadline) {
+			p.run.Errorf("end the inputs of %s: %v", p.name, err)
+			return
+		}
+	}
+}
+
+type feeder struct {
+	*pipeline
+
+	client *kgo.Client // nil after an error: the next one settles what it left open
+}
+
+func (f *feeder) write(count int, end kgo.TransactionEndTry) (err error) {
+	if f.client == nil {
+		opts := f.run.impatient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(5*time.Millisecond))
+		if f.transacted {
+			opts = append(opts, kgo.TransactionalID("feed-"+f.name), kgo.TransactionTimeout(writeTimeout))
+		}
+		if f.client, err = kgo.NewClient(opts...); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(f.run.Context(), writeTimeout)
+	defer cancel()
+	if !f.transacted {
+		return f.client.ProduceSync(ctx, f.records(count)...).FirstErr()
+	}
+	defer context.AfterFunc(ctx, f.client.Close)() // BeginTransaction takes no context
+	if err = f.client.BeginTransaction(); err == nil {
+		err = f.client.ProduceSync(ctx, f.records(count)...).FirstErr()
+	}
+	if err == nil {
+		err = f.client.EndTransaction(ctx, end)
+	}
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		f.close()
+	} else if end == kgo.TryAbort {
+		f.run.report.aborted.Add(int64(count))
+	}
+	return err
+}
+
+func (f *feeder) records(count int) []*kgo.Record {
+	records := make([]*kgo.Record, count)
+	for i := range records {
+		id := f.lastInput.Add(1)
+		records[i] = &kgo.Record{
+			Topic: f.input, Partition: int32(id % partitions),
+			Key: fmt.Appendf(nil, "k%d", id%inputKeys), Value: fmt.Appendf(nil, `{"id":%d}`, id),
+		}
+	}
+	return records
+}
+
+func (f *feeder) close() {
+	if f.client != nil {
+		f.client.Close()
+		f.client = nil
+	}
+}

@@ -1,0 +1,83 @@
+//go:build torture
+
+package torture
+
+import (
+	"slices"
+	"time"
+)
+
+// milestone is a stage of recovery. A commit counts when a read_committed reader has seen it,
+// and is new if its attempt began after the stopwatch did. So a figure includes a delivery and
+// the reader's own delay, and no commit that was under way before can shorten it.
+type milestone struct {
+	name    string
+	reached func(*stopwatch) bool
+}
+
+var (
+	firstCommit = milestone{"first new commit", func(s *stopwatch) bool {
+		return slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return p.resumed(s.attempt) > 0 })
+	}}
+	everySubscription = milestone{"a new commit on every subscription", func(s *stopwatch) bool {
+		return !slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return p.resumed(s.attempt) == 0 })
+	}}
+	everyPartition = milestone{"a new commit on every partition", func(s *stopwatch) bool {
+		return !slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return p.resumed(s.attempt) < fanOut*partitions })
+	}}
+	// The run's own transactions take no part of the gateway: they show what Kafka costs any client.
+	everyInput = milestone{"(control: franz-go's own new commits)", func(s *stopwatch) bool {
+		return !slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return above(p.inputsRead[:], s.inputs[p]) < partitions })
+	}}
+)
+
+type stopwatch struct {
+	*run
+
+	began   time.Time
+	attempt uint64
+	inputs  map[*pipeline]uint64
+}
+
+func (r *run) startStopwatch() *stopwatch {
+	s := &stopwatch{run: r, began: time.Now(), attempt: r.attempts.Last(), inputs: map[*pipeline]uint64{}}
+	for _, p := range r.pipelines {
+		s.inputs[p] = p.lastInput.Load()
+	}
+	return s
+}
+
+// awaitProgress ends the run unless commits flow everywhere.
+func (r *run) awaitProgress() { r.startStopwatch().await(everyPartition) }
+
+// measure reports how long each milestone takes from an event, which is when the stopwatch began.
+func (s *stopwatch) measure(event string, milestones ...milestone) {
+	for i, took := range s.await(milestones...) {
+		s.report.noteRecovery(event+" to "+milestones[i].name, took)
+		s.Logf("    %s to %s: %s", event, milestones[i].name, took.Round(10*time.Millisecond))
+	}
+}
+
+func (s *stopwatch) await(milestones ...milestone) []time.Duration {
+	took := make([]time.Duration, len(milestones))
+	for {
+		for i, m := range milestones {
+			if took[i] == 0 && m.reached(s) {
+				took[i] = time.Since(s.began)
+			}
+		}
+		missing := slices.Index(took, 0)
+		switch {
+		case missing < 0:
+			return took
+		case !s.gateway.Running():
+			s.Fatalf("the gateway exited unasked: %v", s.gateway.Wait())
+		case time.Since(s.began) > stallLimit:
+			for _, p := range s.pipelines {
+				s.Logf("%s: %s", p.name, s.gateway.Status(p.name))
+			}
+			s.Fatalf("no progress: waited %s for %s", stallLimit, milestones[missing].name)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}

@@ -1,0 +1,131 @@
+//go:build torture
+
+package torture
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"text/tabwriter"
+	"time"
+)
+
+// report is the run's figures. None is asserted.
+type report struct {
+	began                               time.Time
+	dealt, effective, misdeeds, answers tally
+	aborted                             atomic.Int64
+	peakKiB                             int
+	recoveries                          map[string][]time.Duration
+
+	mu         sync.Mutex
+	fault      string               // the latest
+	lastCommit map[string]time.Time // by subscription
+	stall      time.Duration
+	stalled    string
+}
+
+func (r *report) noteFault(name string) {
+	r.dealt.add(name)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fault = name
+}
+
+func (r *report) noteCommit(subscription string) {
+	now := time.Now()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.lastCommit == nil {
+		r.lastCommit = map[string]time.Time{}
+	}
+	if last, seen := r.lastCommit[subscription]; seen && now.Sub(last) > r.stall {
+		r.stall, r.stalled = now.Sub(last), fmt.Sprintf("%s, at %q", subscription, r.fault)
+	}
+	r.lastCommit[subscription] = now
+}
+
+func (r *report) noteRecovery(name string, took time.Duration) {
+	if r.recoveries == nil {
+		r.recoveries = map[string][]time.Duration{}
+	}
+	r.recoveries[name] = append(r.recoveries[name], took)
+}
+
+// notePeak is called before each end of a gateway process.
+func (r *report) notePeak(pid int) { r.peakKiB = max(r.peakKiB, peakKiB(pid)) }
+
+// peakKiB is the most memory that a process has had resident, or 0 where there is no /proc.
+func peakKiB(pid int) (kib int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(rest, &kib)
+	return kib
+}
+
+func (r *run) summary() string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	row := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
+	total := 0
+	row("\n\nsubscription\tinputs checked")
+	for _, p := range r.pipelines {
+		row("%s\t%d", p.name, p.judged())
+		total += p.judged()
+	}
+	row("\nfault\tdealt\ttook effect")
+	for _, kind := range slices.Concat(processFaults, wireFaults) {
+		row("%s\t%d\t%d", kind.name, r.report.dealt.of(kind.name), r.report.effective.of(kind.name))
+	}
+	row("\nrecovery\ttimes\tmedian\tmax")
+	for _, name := range slices.Sorted(maps.Keys(r.report.recoveries)) {
+		took := slices.Sorted(slices.Values(r.report.recoveries[name]))
+		median := (took[(len(took)-1)/2] + took[len(took)/2]) / 2
+		row("%s\t%d\t%.2fs\t%.2fs", name, len(took), median.Seconds(), slices.Max(took).Seconds())
+	}
+	row("\nseed\t%d", r.seed)
+	row("ran for\t%s", time.Since(r.report.began).Round(time.Second))
+	row("inputs\t%d committed and checked, %d aborted", total, r.report.aborted.Load())
+	row("attempts\t%d; failed by %s", r.attempts.Last(), &r.report.misdeeds)
+	row("publishes answered\t%s", &r.report.answers)
+	row("longest stall\t%.1fs (%s)", r.report.stall.Seconds(), r.report.stalled)
+	row("peak memory\tgateway %d MiB, this run and its checker %d MiB", r.report.peakKiB>>10, peakKiB(os.Getpid())>>10)
+	row("anomalies\t%q", r.verdict.Anomalies())
+	_ = table.Flush()
+	return text.String()
+}
+
+// tally counts by name.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int
+}
+
+func (t *tally) add(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.counts == nil {
+		t.counts = map[string]int{}
+	}
+	t.counts[name]++
+}
+
+func (t *tally) of(name string) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.counts[name]
+}
+
+func (t *tally) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(t.counts)) {
+		parts = append(parts, fmt.Sprintf("%s: %d", name, t.counts[name]))
+	}
+	return strings.Join(parts, "; ")
+}

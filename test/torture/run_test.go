@@ -1,0 +1,220 @@
+//go:build torture
+
+package torture
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+const (
+	brokers    = 3
+	partitions = 3 // of every topic, so that each broker leads a part of each
+	nodeID     = "torture"
+
+	// stallLimit is how long commits may stand still before the run fails. It is no target:
+	// Kafka itself can wait out 30 s request timeouts on a frozen broker.
+	stallLimit = 2 * time.Minute
+)
+
+// brokerSettings leave failure detection and request timeouts as Kafka ships them. Small segments keep
+// a restart's log recovery, and a new coordinator's loading, as short at the end of a run as at its start.
+var brokerSettings = []string{
+	"log.segment.bytes=8388608",
+	"offsets.topic.segment.bytes=4194304",
+	"transaction.state.log.segment.bytes=4194304",
+	"log.cleaner.dedupe.buffer.size=8388608",
+	"auto.leader.rebalance.enable=false", // the run does it between faults
+	"transaction.abort.timed.out.transaction.cleanup.interval.ms=1000",
+}
+
+// run is everything that takes part. Only the test's own goroutine deals faults.
+type run struct {
+	*harness.Rig
+
+	duration time.Duration
+	seed     uint64
+	rate     int // inputs a second, over all pipelines
+
+	cluster    *harness.Cluster
+	probes     []*kgo.Client // one for each broker
+	proxy      *harness.Proxy
+	gateway    *harness.Gateway
+	pipelines  []*pipeline
+	publishers *publishers
+	reader     *reader
+	verdict    Verdict
+	attempts   Attempts
+	report     report
+}
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+func TestTorture(t *testing.T) {
+	r := newRun(t)
+	defer r.conclude()
+
+	reading := background(t, r.reader.read)
+	defer reading.stop()
+	loads := []func(context.Context){r.publishers.keepPublishing}
+	for _, p := range r.pipelines {
+		loads = append(loads, p.feed)
+	}
+	load := background(t, loads...)
+	defer load.stop()
+
+	r.awaitProgress()
+	r.dealFaults()
+	r.awaitWholeCluster()
+	load.stop()
+
+	r.drain()
+	r.report.notePeak(r.gateway.PID())
+	r.OK(r.gateway.Stop(syscall.SIGTERM))
+	r.reader.catchUp()
+	reading.stop()
+	r.judge()
+}
+
+func newRun(t *testing.T) *run {
+	r := &run{
+		duration: setting(t, "DURATION", 2*time.Minute, time.ParseDuration),
+		seed:     setting(t, "SEED", uint64(rand.Uint32()), func(text string) (uint64, error) { return strconv.ParseUint(text, 10, 64) }),
+		rate:     setting(t, "RATE", 750, strconv.Atoi),
+	}
+	if r.duration <= 0 || r.rate <= 0 {
+		t.Fatal("DURATION and RATE must be above zero")
+	}
+	if deadline, set := t.Deadline(); set && time.Until(deadline) < r.duration+stallLimit {
+		t.Fatalf("go test would time out during a run of %s; pass -timeout 0", r.duration)
+	}
+	t.Logf("SEED=%d DURATION=%s RATE=%d", r.seed, r.duration, r.rate)
+	r.cluster = harness.NewCluster(t, brokers, brokerSettings...)
+	r.Rig = harness.On(t, r.cluster.Brokers)
+	for address := range strings.SplitSeq(r.Brokers, ",") {
+		r.probes = append(r.probes, r.Client(r.impatient(kgo.SeedBrokers(address))...))
+	}
+	r.awaitWholeCluster()
+	r.proxy = harness.NewProxy(t, r.Brokers)
+	r.gateway = r.Prepare(r.ServeArgs("--brokers", r.proxy.Brokers(), "--node-id", nodeID)...)
+	t.Cleanup(r.keepLogsOfFailure)
+	r.gateway.Start()
+	r.reader = newReader(r)
+	r.publishers = newPublishers(r)
+	for _, design := range pipelines {
+		r.pipelines = append(r.pipelines, newPipeline(r, design))
+	}
+	r.report.began = time.Now()
+	return r
+}
+
+func setting[T any](t *testing.T, name string, fallback T, parse func(string) (T, error)) T {
+	if os.Getenv(name) == "" {
+		return fallback
+	}
+	value, err := parse(os.Getenv(name))
+	if err != nil {
+		t.Fatalf("%s: %v; an example is %v", name, err, fallback)
+	}
+	return value
+}
+
+// impatient is a client for the run's own use that soon gives up on a frozen broker, so that the stalls measured are not its own.
+func (r *run) impatient(opts ...kgo.Opt) []kgo.Opt {
+	return append([]kgo.Opt{
+		kgo.SeedBrokers(strings.Split(r.Brokers, ",")...),
+		kgo.DisableClientMetrics(),
+		kgo.RequestTimeoutOverhead(time.Second),
+		kgo.ProduceRequestTimeout(2 * time.Second),
+		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }),
+	}, opts...)
+}
+
+// drain gives the subscriptions time to reach the ends of their inputs, and then demands that they have.
+func (r *run) drain() {
+	check := func(verdict *Verdict) {
+		for _, p := range r.pipelines {
+			p.checkOffsets(verdict)
+		}
+	}
+	for deadline := time.Now().Add(stallLimit); time.Now().Before(deadline); time.Sleep(250 * time.Millisecond) {
+		var trial Verdict
+		if check(&trial); len(trial.Anomalies()) == 0 {
+			break
+		}
+	}
+	check(&r.verdict)
+}
+
+func (r *run) judge() {
+	for _, p := range r.pipelines {
+		for _, stream := range p.streams {
+			stream.Finish()
+		}
+	}
+	r.publishers.history.Finish()
+	if r.report.answers.of("200") == 0 {
+		r.Error("no publish was answered 200")
+	}
+}
+
+func (r *run) conclude() {
+	r.Log(r.summary())
+	if len(r.verdict.Anomalies()) > 0 {
+		r.Errorf("the history breaks the promise:\n%s", &r.verdict)
+	}
+}
+
+func (r *run) keepLogsOfFailure() {
+	if !r.Failed() {
+		return
+	}
+	dir, err := os.MkdirTemp("", "oncehook-torture-") //nolint:usetesting // it must outlive the test
+	r.OK(err)
+	r.OK(errors.Join(r.cluster.SaveLogs(dir), os.WriteFile(filepath.Join(dir, "gateway.log"), []byte(r.gateway.Log()), 0o600)))
+	r.Logf("logs are kept in %s; SEED=%d deals the same faults again", dir, r.seed)
+}
+
+// workers is goroutines that run until stopped.
+type workers struct {
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+func background(t *testing.T, jobs ...func(context.Context)) *workers {
+	ctx, cancel := context.WithCancel(t.Context())
+	w := &workers{cancel: cancel}
+	for _, job := range jobs {
+		w.running.Go(func() { job(ctx) })
+	}
+	return w
+}
+
+func (w *workers) stop() {
+	w.cancel()
+	w.running.Wait()
+}
+
+// pause reports false if ctx ended first.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

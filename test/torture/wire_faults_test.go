@@ -1,0 +1,120 @@
+//go:build torture
+
+package torture
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+var wireFaults = []fault{
+	{"lose requests", disturb(func(*rand.Rand) harness.Fault { return harness.Fault{LoseRequest: true} })},
+	{"lose answers", disturb(func(*rand.Rand) harness.Fault { return harness.Fault{LoseAnswer: true} })},
+	{"delay answers", disturb(func(random *rand.Rand) harness.Fault {
+		return harness.Fault{DelayAnswer: between(random, 100*time.Millisecond, 3*time.Second)}
+	})},
+	{"deliver an EndTxn late", deliverLate(kmsg.EndTxn)},
+	{"deliver a Produce late", deliverLate(kmsg.Produce)},
+	{"deliver a TxnOffsetCommit late", deliverLate(kmsg.TxnOffsetCommit)},
+	{"leave an outcome unknown", hideOutcome},
+	{"answer nothing", outage((*harness.Proxy).GoBlack)},
+	{"refuse connections", outage((*harness.Proxy).Refuse)},
+}
+
+// target is requests of one key, from one producer if it is set.
+type target struct {
+	key      kmsg.Key
+	producer string
+}
+
+// injure applies a fault to the next few requests of a target. The channel closes when the last has met it.
+func (r *run) injure(aim target, requests int, harm harness.Fault) <-chan struct{} {
+	done := make(chan struct{})
+	r.proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+		if requests == 0 || request.Key != aim.key || !request.Mentions(aim.producer) {
+			return harness.Fault{}
+		}
+		if requests--; requests == 0 {
+			close(done)
+		}
+		return harm
+	})
+	return done
+}
+
+// someProducer is a transactional id, or its start, that sends requests of this key.
+func (r *run) someProducer(random *rand.Rand, key kmsg.Key) string {
+	if key != kmsg.TxnOffsetCommit && key != kmsg.AddOffsetsToTxn && random.IntN(3) == 0 {
+		return r.Prefix + "/rest/"
+	}
+	return pick(random, r.pipelines...).producerID()
+}
+
+// disturb harms each of the requests that write, and one that does not.
+func disturb(harm func(*rand.Rand) harness.Fault) func(*run, *rand.Rand) bool {
+	return func(r *run, random *rand.Rand) bool {
+		defer r.proxy.Heal()
+		targets := []target{{key: pick(random, kmsg.AddPartitionsToTxn, kmsg.AddOffsetsToTxn, kmsg.Fetch, kmsg.Heartbeat)}}
+		for _, key := range []kmsg.Key{kmsg.Produce, kmsg.TxnOffsetCommit, kmsg.EndTxn} {
+			targets = append(targets, target{key, r.someProducer(random, key)})
+		}
+		for _, aim := range targets {
+			if !within(stallLimit, r.injure(aim, 1+random.IntN(2), harm(random))) {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+func deliverLate(key kmsg.Key) func(*run, *rand.Rand) bool {
+	return func(r *run, random *rand.Rand) bool {
+		late := harness.NewLateRequest(key, r.someProducer(random, key))
+		r.proxy.Apply(late.Rule)
+		defer r.proxy.Heal()
+		return within(stallLimit, late.Delivered())
+	}
+}
+
+// hideOutcome loses every EndTxn of a producer, or every answer to one, until the gateway gives up and replaces it.
+func hideOutcome(r *run, random *rand.Rand) bool {
+	producer := r.someProducer(random, kmsg.EndTxn)
+	harm := pick(random, harness.Fault{LoseRequest: true}, harness.Fault{LoseAnswer: true})
+	replaced, hidden, over := make(chan struct{}), false, false
+	r.proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+		switch {
+		case over || !request.Mentions(producer):
+		case request.Key == kmsg.EndTxn:
+			hidden = true
+			return harm
+		case request.Key == kmsg.InitProducerID && hidden:
+			over = true
+			close(replaced)
+		}
+		return harness.Fault{}
+	})
+	defer r.proxy.Heal()
+	return within(stallLimit, replaced)
+}
+
+func outage(begin func(*harness.Proxy)) func(*run, *rand.Rand) bool {
+	return func(r *run, random *rand.Rand) bool {
+		effective := r.midTransaction(random, func() { begin(r.proxy) })
+		time.Sleep(between(random, 500*time.Millisecond, 3*time.Second))
+		r.proxy.Heal()
+		return effective
+	}
+}
+
+func within(limit time.Duration, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
