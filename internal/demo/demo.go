@@ -82,8 +82,7 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	if server.Shutdown(grace) != nil {
 		_ = server.Close()
 	}
-	<-stopped
-	return ctx.Err()
+	return <-stopped
 }
 
 // subscribe waits until the gateway is ready, and registers the webhook.

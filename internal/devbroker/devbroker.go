@@ -2,7 +2,6 @@
 package devbroker
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -28,7 +27,7 @@ func Start(listen string) (*Broker, error) {
 	if err != nil {
 		return nil, err
 	}
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", addr.String())
+	listener, err := net.Listen("tcp", addr.String())
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("the embedded broker cannot listen on %s: the port is in use; "+
 			"stop what listens there, or give --kafka-listen another port", addr)

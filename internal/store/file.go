@@ -48,7 +48,7 @@ func errIsDirectory(path string) error {
 }
 
 func create(path string) (fs.FileInfo, error) {
-	created, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600) //nolint:gosec // the operator names the file
+	created, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}

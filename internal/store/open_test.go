@@ -108,42 +108,40 @@ func TestWhatIsNotAFilesPathIsRefusedWithoutItsPassword(t *testing.T) {
 }
 
 func TestFileThatCannotBeOursIsRefusedAndLeftAsItWas(t *testing.T) {
-	execute := func(t *testing.T, path, statement string) {
+	execute := func(path, statement string) {
 		db := otherProcess(t, path)
 		_, err := db.ExecContext(t.Context(), statement)
 		must(t, err)
 		must(t, db.Close())
 	}
-	for want, write := range map[string]func(t *testing.T, path string){
-		"not a SQLite database": func(t *testing.T, path string) {
+	for want, write := range map[string]func(path string){
+		"not a SQLite database": func(path string) {
 			must(t, os.WriteFile(path, []byte("brokers: kafka:9092\n"), 0o600))
 		},
-		"another program's tables": func(t *testing.T, path string) {
-			execute(t, path, `CREATE TABLE customers (name TEXT)`)
+		"another program's tables": func(path string) {
+			execute(path, `CREATE TABLE customers (name TEXT)`)
 		},
-		"a newer version": func(t *testing.T, path string) {
+		"a newer version": func(path string) {
 			must(t, openAt(t, path).Close())
-			execute(t, path, `INSERT INTO `+migrations.Table+` (version_id, is_applied) VALUES (9999, 1)`)
+			execute(path, `INSERT INTO `+migrations.Table+` (version_id, is_applied) VALUES (9999, 1)`)
 		},
-		"damaged": func(t *testing.T, path string) {
+		"damaged": func(path string) {
 			must(t, openAt(t, path).Close())
 			must(t, os.Truncate(path, 5000))
 		},
 	} {
-		t.Run(want, func(t *testing.T) {
-			path := filepath.Join(t.TempDir(), "x.db")
-			write(t, path)
-			before, err := os.ReadFile(path)
-			must(t, err)
+		path := filepath.Join(t.TempDir(), "x.db")
+		write(path)
+		before, err := os.ReadFile(path)
+		must(t, err)
 
-			_, err = Open(t.Context(), path)
-			wantError(t, err, want, path)
+		_, err = Open(t.Context(), path)
+		wantError(t, err, want, path)
 
-			after, err := os.ReadFile(path)
-			must(t, err)
-			if !bytes.Equal(before, after) {
-				t.Error("the file was changed")
-			}
-		})
+		after, err := os.ReadFile(path)
+		must(t, err)
+		if !bytes.Equal(before, after) {
+			t.Errorf("%s: the file was changed", want)
+		}
 	}
 }

@@ -29,7 +29,7 @@ func wantOrigins(t *testing.T, store *Store, subscriptionID string, want ...subs
 }
 
 func TestUpdateAddsAndDropsOriginsButMovesNone(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		sub, neighbour := sample("billing"), sample("audit")
 		must(t, store.Save(t.Context(), sub, origins(committed(origin("orders", 0, 1<<40)), origin("refunds", 0, 7))))
 		must(t, store.Save(t.Context(), neighbour, origins(origin("refunds", 0, 8))))
@@ -39,21 +39,21 @@ func TestUpdateAddsAndDropsOriginsButMovesNone(t *testing.T) {
 
 		wantOrigins(t, store, sub.ID, committed(origin("orders", 0, 1<<40)), origin("returns", 0, 3))
 		wantOrigins(t, store, neighbour.ID, origin("refunds", 0, 8))
-	})
+	}
 }
 
 func TestRefusedSaveLeavesOriginsAlone(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		sub := sample("billing")
 		must(t, store.Save(t.Context(), sub, origins(origin("orders", 0, 5))))
 		sub.Version, sub.Topics = 3, []string{"returns"}
 		wantProblem(t, store.Save(t.Context(), sub, origins(origin("returns", 0, 3))), problem.PreconditionFailed)
 		wantOrigins(t, store, sub.ID, origin("orders", 0, 5))
-	})
+	}
 }
 
 func TestMarkCommittedCoversAddedPartitionsAndRecreatedTopics(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		sub := sample("billing")
 		must(t, store.Save(t.Context(), sub, origins(origin("orders", 0, 5), origin("orders", 1, 6))))
 		added, recreated := origin("orders", 2, 0), origin("orders", 1, 0)
@@ -63,20 +63,20 @@ func TestMarkCommittedCoversAddedPartitionsAndRecreatedTopics(t *testing.T) {
 
 		wantOrigins(t, store, sub.ID,
 			committed(origin("orders", 0, 5)), origin("orders", 1, 6), committed(added), committed(recreated))
-	})
+	}
 }
 
 func TestLateMarkDoesNotBringBackADroppedTopic(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		sub := sample("billing")
 		must(t, store.Save(t.Context(), sub, nil))
 		must(t, store.MarkCommitted(t.Context(), sub.ID, origins(origin("dropped", 0, 5), origin("orders", 0, 6))))
 		wantOrigins(t, store, sub.ID, committed(origin("orders", 0, 6)))
-	})
+	}
 }
 
 func TestDeletedSubscriptionKeepsNoOrigins(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		sub := sample("billing")
 		must(t, store.Save(t.Context(), sub, origins(origin("orders", 0, 5))))
 		must(t, store.Delete(t.Context(), sub.Name))
@@ -84,5 +84,5 @@ func TestDeletedSubscriptionKeepsNoOrigins(t *testing.T) {
 
 		must(t, store.MarkCommitted(t.Context(), sub.ID, origins(origin("orders", 0, 5))))
 		wantOrigins(t, store, sub.ID)
-	})
+	}
 }

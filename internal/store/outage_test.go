@@ -18,6 +18,7 @@ import (
 type outage func(t *testing.T, store *Store, path string) (mend func())
 
 func lock(t *testing.T, _ *Store, path string) func() {
+	t.Helper()
 	other := otherProcess(t, path)
 	_, err := other.ExecContext(t.Context(), `BEGIN EXCLUSIVE`)
 	must(t, err)
@@ -28,6 +29,7 @@ func lock(t *testing.T, _ *Store, path string) func() {
 }
 
 func fill(t *testing.T, store *Store, _ string) func() {
+	t.Helper()
 	store.db.SetMaxOpenConns(1) // the limit is a connection's
 	limit := func(pages int) {
 		_, err := store.db.ExecContext(t.Context(), fmt.Sprintf(`PRAGMA max_page_count = %d`, pages))
@@ -38,6 +40,7 @@ func fill(t *testing.T, store *Store, _ string) func() {
 }
 
 func moveAway(t *testing.T, _ *Store, path string) func() {
+	t.Helper()
 	must(t, os.Rename(path, path+".moved"))
 	return func() { must(t, os.Rename(path+".moved", path)) }
 }
@@ -126,7 +129,7 @@ func TestHealthWritesOnlyAfterAFailureOfTheDatabase(t *testing.T) {
 }
 
 func TestCancellationAtAnyMomentLeavesTheStoreWholeAndUsable(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		for i := range 300 {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*3*time.Microsecond)
 			sub := sample(fmt.Sprint(i))
@@ -143,5 +146,5 @@ func TestCancellationAtAnyMomentLeavesTheStoreWholeAndUsable(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-	})
+	}
 }

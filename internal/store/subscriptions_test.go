@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"iter"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -63,17 +64,25 @@ func openAt(t *testing.T, path string) *Store {
 	return store
 }
 
-func tempPath(t *testing.T) string { return filepath.Join(t.TempDir(), "gateway.db") }
+func tempPath(t *testing.T) string {
+	t.Helper()
+	return filepath.Join(t.TempDir(), "gateway.db")
+}
 
-// onEachBackend holds every kind of store to one behaviour.
-func onEachBackend(t *testing.T, test func(*testing.T, *Store)) {
-	t.Run("file", func(t *testing.T) { test(t, openAt(t, tempPath(t))) })
-	t.Run("memory", func(t *testing.T) {
-		store, err := OpenMemory(t.Context())
-		must(t, err)
-		t.Cleanup(func() { must(t, store.Close()) })
-		test(t, store)
-	})
+// backends yields an empty store of each kind, so that all are held to one behaviour.
+func backends(t *testing.T) iter.Seq[*Store] {
+	t.Helper()
+	memory, err := OpenMemory(t.Context())
+	must(t, err)
+	t.Cleanup(func() { must(t, memory.Close()) })
+	return func(yield func(*Store) bool) {
+		for _, store := range []*Store{openAt(t, tempPath(t)), memory} {
+			t.Logf("with the database %s", store.file)
+			if !yield(store) {
+				return
+			}
+		}
+	}
 }
 
 func wantStored(t *testing.T, store *Store, want subscription.Subscription) {
@@ -106,28 +115,28 @@ func wantProblem(t *testing.T, err error, code problem.Code, phrases ...string) 
 }
 
 func TestSubscriptionComesBackAsSaved(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		full, bare := sample("full"), sample("bare")
 		bare.Start, bare.Headers, bare.Transactional, bare.Reply, bare.OwnsGroup = subscription.Start{}, nil, false, false, false
 		for _, sub := range []subscription.Subscription{full, bare} {
 			must(t, store.Save(t.Context(), sub, nil))
 			wantStored(t, store, sub)
 		}
-	})
+	}
 }
 
 func TestNameIsTakenOnce(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		first, second := sample("billing"), sample("billing")
 		second.ID, second.URL = "another", "http://other.example"
 		must(t, store.Save(t.Context(), first, nil))
 		wantProblem(t, store.Save(t.Context(), second, nil), problem.NameTaken, "billing")
 		wantStored(t, store, first)
-	})
+	}
 }
 
 func TestGroupIsOneSubscriptionsAlone(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		holder, rival := sample("billing"), sample("audit")
 		rival.Group = holder.Group
 		must(t, store.Save(t.Context(), holder, nil))
@@ -135,11 +144,11 @@ func TestGroupIsOneSubscriptionsAlone(t *testing.T) {
 
 		must(t, store.Delete(t.Context(), "billing"))
 		must(t, store.Save(t.Context(), rival, nil))
-	})
+	}
 }
 
 func TestUpdateMustFollowTheStoredVersion(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		sub := sample("billing")
 		must(t, store.Save(t.Context(), sub, nil))
 		sub.Version, sub.URL, sub.UpdatedAt = 2, "http://new.example", sub.UpdatedAt.Add(time.Hour)
@@ -154,11 +163,11 @@ func TestUpdateMustFollowTheStoredVersion(t *testing.T) {
 			wantProblem(t, store.Save(t.Context(), refused, nil), problem.PreconditionFailed, refused.Name)
 		}
 		wantStored(t, store, sub)
-	})
+	}
 }
 
 func TestOneOfRacingUpdatesWins(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		must(t, store.Save(t.Context(), sample("billing"), nil))
 		winners := make(chan subscription.Subscription, 16)
 		var racers sync.WaitGroup
@@ -178,11 +187,11 @@ func TestOneOfRacingUpdatesWins(t *testing.T) {
 			t.Fatalf("%d updates won", len(winners))
 		}
 		wantStored(t, store, <-winners)
-	})
+	}
 }
 
 func TestListPagesByName(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		for _, name := range []string{"c", "a", "A", "b"} {
 			must(t, store.Save(t.Context(), sample(name), nil))
 		}
@@ -207,11 +216,11 @@ func TestListPagesByName(t *testing.T) {
 				t.Errorf("%d after %q: got %q, want %q", page.limit, page.after, names, page.want)
 			}
 		}
-	})
+	}
 }
 
 func TestUnknownNameIsNotFound(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, store *Store) {
+	for store := range backends(t) {
 		must(t, store.Save(t.Context(), sample("billing"), nil))
 		for _, name := range []string{"Billing", "%", "' OR ''='"} {
 			_, err := store.Get(t.Context(), name)
@@ -219,5 +228,5 @@ func TestUnknownNameIsNotFound(t *testing.T) {
 			wantProblem(t, store.Delete(t.Context(), name), problem.SubscriptionNotFound, name)
 		}
 		wantStored(t, store, sample("billing"))
-	})
+	}
 }
