@@ -2,3 +2,1100 @@ openapi: 3.1.0
 info:
   title: Oncehook
   version: "1"
+  summary: Exactly-once processing on Kafka, over HTTP.
+  description: |
+    A subscription delivers a topic's records to a webhook, each request with a token. What the webhook
+    publishes with that token commits in one Kafka transaction with the offset of the records it was
+    handling, or never appears.
+
+    - A JSON route reads its body as UTF-8 JSON whatever the `Content-Type`. A compressed body is refused.
+    - Unknown fields and query parameters are refused, with the nearest known name.
+    - Errors are RFC 9457 problem documents with a stable `code`. An unknown path is 404 `not_found`, and
+      an unknown method 405 `method_not_allowed`.
+    - Durations are Go duration strings such as `1m30s`. Times are RFC 3339.
+    - Answers may gain fields.
+servers:
+  - url: /
+security:
+  - key: []
+  - {}
+tags:
+  - {name: publishing, description: "Write records, at once or with a delivery's transaction."}
+  - {name: subscriptions, description: Deliver topics to webhooks.}
+  - {name: topics, description: Make topics and read them.}
+  - {name: service, description: The gateway itself. These need no key.}
+
+paths:
+  /v1/records:
+    post:
+      operationId: publish
+      tags: [publishing]
+      summary: Publish records
+      description: |
+        The records may go to any topics, and all commit or none. Without a token they commit before the
+        answer. With one they are staged, and commit with that delivery. A refusal of a publish with an open
+        token dooms its attempt, whatever the webhook then answers.
+      security: [{key: []}, {token: []}, {}]
+      parameters:
+        - $ref: "#/components/parameters/Token"
+        - $ref: "#/components/parameters/Txn"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        description: At most `--max-body` bytes (8 MiB).
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [records]
+              additionalProperties: false
+              properties:
+                records: {$ref: "#/components/schemas/NewRecords"}
+            example:
+              records:
+                - {topic: invoices, key: c-17, value: {order: 41, total: 1250}}
+                - {topic: audit, value_text: order 41 billed, headers: {source: billing}}
+      responses:
+        "200": {$ref: "#/components/responses/Committed"}
+        "202": {$ref: "#/components/responses/Staged"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/TopicNotFound"}
+        "409": {$ref: "#/components/responses/TransactionClosed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/IdempotencyMismatch"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "504": {$ref: "#/components/responses/OutcomeUnknown"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/topics/{topic}/records:
+    parameters:
+      - $ref: "#/components/parameters/Topic"
+    post:
+      operationId: publishRaw
+      tags: [publishing]
+      summary: Publish one record from bytes
+      description: The body is the value, stored as it comes. Otherwise this is `POST /v1/records`.
+      security: [{key: []}, {token: []}, {}]
+      parameters:
+        - name: key
+          in: query
+          description: The key's bytes, percent-encoded, with `+` for a space. Absent is the null key, and `key=` the empty one.
+          allowEmptyValue: true
+          schema: {type: string}
+          example: c-17
+        - $ref: "#/components/parameters/RecordHeaders"
+        - $ref: "#/components/parameters/Token"
+        - $ref: "#/components/parameters/Txn"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        description: Any bytes, or none, up to `--max-body` (8 MiB).
+        content:
+          "*/*":
+            example: '{"order": 41}'
+      responses:
+        "200": {$ref: "#/components/responses/Committed"}
+        "202": {$ref: "#/components/responses/Staged"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/TopicNotFound"}
+        "409": {$ref: "#/components/responses/TransactionClosed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/IdempotencyMismatch"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "504": {$ref: "#/components/responses/OutcomeUnknown"}
+        default: {$ref: "#/components/responses/Other"}
+    get:
+      operationId: browseRecords
+      tags: [topics]
+      summary: Read committed records
+      description: |
+        Reads one partition, or all of them one after another. A page ends at `limit` or at about 4 MiB, and
+        may be short or empty before the end: only a null `next_cursor` marks that.
+      parameters:
+        - name: partition
+          in: query
+          schema: {type: integer, format: int32, minimum: 0}
+        - name: offset
+          in: query
+          description: Where to begin; below the log's start means its start. Needs `partition` if the topic has several. A `cursor` wins over it.
+          schema: {type: integer, format: int64, minimum: 0, default: 0}
+        - name: encoding
+          in: query
+          description: With `json`, a value that is neither JSON nor a tombstone is a 400 that gives its offset.
+          schema: {$ref: "#/components/schemas/Encoding"}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of records.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records, next_cursor]
+                properties:
+                  records: {type: array, items: {$ref: "#/components/schemas/Record"}}
+                  next_cursor: {$ref: "#/components/schemas/NextCursor"}
+              example:
+                records:
+                  - {topic: orders, partition: 0, offset: 41, timestamp: "2026-01-02T03:04:05.678Z", key: c-17, value: {id: 41}, headers: []}
+                next_cursor: null
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/TopicNotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions:
+    post:
+      operationId: createSubscription
+      tags: [subscriptions]
+      summary: Create a subscription
+      description: Its `start` is resolved and stored before the answer, so no later record is missed.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/SubscriptionRequest"
+                - required: [name]
+            examples:
+              least:
+                summary: The required fields
+                value: {name: billing, topics: [orders], url: "http://localhost:3000/orders"}
+              batched:
+                summary: From the beginning, in batches, with outputs in the answer
+                value:
+                  name: billing
+                  topics: [orders]
+                  url: http://localhost:3000/orders
+                  start: earliest
+                  batch: {max_records: 100, max_wait: 50ms}
+                  reply: true
+                  headers: {Authorization: Bearer abc}
+      responses:
+        "201": {$ref: "#/components/responses/SubscriptionCreated"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/TopicNotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+    get:
+      operationId: listSubscriptions
+      tags: [subscriptions]
+      summary: List subscriptions
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of subscriptions, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [subscriptions, next_cursor]
+                properties:
+                  subscriptions: {type: array, items: {$ref: "#/components/schemas/Subscription"}}
+                  next_cursor: {$ref: "#/components/schemas/NextCursor"}
+              example: {subscriptions: [], next_cursor: null}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getSubscription
+      tags: [subscriptions]
+      summary: Get a subscription
+      description: The answer can be sent back as the body of a `PUT`.
+      responses:
+        "200": {$ref: "#/components/responses/Subscription"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+    put:
+      operationId: putSubscription
+      tags: [subscriptions]
+      summary: Create or replace a subscription
+      description: |
+        A field that is left out takes its default, except that an existing subscription keeps its `headers`
+        and `group`. It always keeps its `start`. A `PUT` that changes nothing restarts nothing.
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/SubscriptionRequest"}
+            example: {topics: [orders], url: "http://localhost:3000/orders", ordering: key, concurrency: 128}
+      responses:
+        "200": {$ref: "#/components/responses/Subscription"}
+        "201": {$ref: "#/components/responses/SubscriptionCreated"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/TopicNotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+    patch:
+      operationId: patchSubscription
+      tags: [subscriptions]
+      summary: Change some fields of a subscription
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      requestBody:
+        required: true
+        description: |
+          A merge patch (RFC 7396) over the fields of a `PUT`. Null restores a default, or removes a header.
+          `name`, `group` and `start` cannot change.
+        content:
+          application/merge-patch+json:
+            schema: {type: object}
+            example: {timeout: 5s, retry: {max_backoff: null}, headers: {X-Old-Key: null, X-Api-Key: abc}}
+      responses:
+        "200": {$ref: "#/components/responses/Subscription"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          $ref: "#/components/responses/SubscriptionNotFound"
+          description: "`subscription_not_found`, or `topic_not_found` for one of its topics."
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+    delete:
+      operationId: deleteSubscription
+      tags: [subscriptions]
+      summary: Delete a subscription
+      description: A consumer group with the default name is deleted too. A named one is kept, with its offsets.
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "204": {description: Deleted.}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}/status:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getSubscriptionStatus
+      tags: [subscriptions]
+      summary: See how a subscription is getting on
+      description: While Kafka is away this is still 200, with the cause in `reason` and null for what cannot be known.
+      responses:
+        "200":
+          description: The status now.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Status"}
+              example:
+                state: blocked
+                reason: the webhook answered 500
+                lag: 7
+                lost: 0
+                partitions:
+                  - {topic: orders, partition: 0, committed: 12, end: 12, lag: 0, lost: 0, blocked_on: null}
+                  - topic: orders
+                    partition: 1
+                    committed: 41
+                    end: 48
+                    lag: 7
+                    lost: 0
+                    blocked_on: {offset: 41, attempts: 20, error: the webhook answered 500}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/topics:
+    post:
+      operationId: createTopic
+      tags: [topics]
+      summary: Create a topic
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name]
+              additionalProperties: false
+              properties:
+                name: {$ref: "#/components/schemas/TopicName"}
+                partitions: {type: integer, minimum: 1, maximum: 10000, description: "The broker's default if left out."}
+                replication_factor: {type: integer, minimum: 1, maximum: 32767, description: "The broker's default if left out."}
+                config:
+                  type: object
+                  description: Kafka's topic settings.
+                  maxProperties: 100
+                  additionalProperties: {type: [string, number, boolean]}
+            example: {name: customers, partitions: 6, config: {cleanup.policy: compact}}
+      responses:
+        "201":
+          description: Created. A number left to the broker is absent if the broker could not then be asked for it.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/TopicSummary"}
+              example: {name: customers, partitions: 6, replication_factor: 3}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+    get:
+      operationId: listTopics
+      tags: [topics]
+      summary: List topics
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of topics, by name, without Kafka's internal ones.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [topics, next_cursor]
+                properties:
+                  topics: {type: array, items: {$ref: "#/components/schemas/TopicSummary"}}
+                  next_cursor: {$ref: "#/components/schemas/NextCursor"}
+              example:
+                topics: [{name: orders, partitions: 6, replication_factor: 3}]
+                next_cursor: dG9waWNzL29yZGVycw
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/topics/{topic}:
+    parameters:
+      - $ref: "#/components/parameters/Topic"
+    get:
+      operationId: getTopic
+      tags: [topics]
+      summary: Describe a topic
+      responses:
+        "200":
+          description: The topic.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Topic"}
+              example:
+                name: customers
+                partitions: 2
+                replication_factor: 3
+                config: {cleanup.policy: compact}
+                offsets: [{partition: 0, start: 0, end: 12}, {partition: 1, start: 30, end: 48}]
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/TopicNotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [service]
+      summary: See that the process runs
+      security: []
+      responses:
+        "200":
+          description: It runs, whether or not Kafka can be reached.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status: {type: string, enum: [ok]}
+              example: {status: ok}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [service]
+      summary: See whether the gateway can commit
+      security: []
+      responses:
+        "200":
+          description: It can.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status]
+                properties:
+                  status: {type: string, enum: [ready]}
+                  warning: {type: string, description: "Trouble that does not stop commits, such as a failing store."}
+              example: {status: ready}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      tags: [service]
+      summary: Get this document
+      security: []
+      responses:
+        "200":
+          description: This document.
+          content:
+            application/yaml: {}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+  /:
+    get:
+      operationId: getHome
+      tags: [service]
+      summary: Get a page that points to the API
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html: {}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+webhooks:
+  delivery:
+    post:
+      operationId: deliver
+      summary: Records for a subscription whose format is json
+      description: |
+        A webhook can see a record again, and batches can regroup. Make writes outside Kafka safe by topic,
+        partition and offset; on a repeat, skip the write but publish the same outputs again. Answer 2xx
+        only if each publish got 202. The subscription's `headers` are sent too.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/DeliveryToken"
+        - $ref: "#/components/parameters/DeliveryPublishURL"
+        - $ref: "#/components/parameters/DeliveryAttempt"
+        - $ref: "#/components/parameters/WebhookID"
+        - $ref: "#/components/parameters/WebhookTimestamp"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Delivery"}
+            example:
+              subscription: billing
+              attempt: 1
+              txn: {token: 7MZQ4XKD2VJ6RNB3TFYHCW5PLA, publish_url: "http://127.0.0.1:8080/v1/records?txn=required"}
+              records:
+                - topic: orders
+                  partition: 3
+                  offset: 41
+                  timestamp: "2026-01-02T03:04:05.678Z"
+                  key: c-17
+                  value: {id: 41}
+                  headers: [{key: source, value: shop}]
+      responses:
+        2XX: {$ref: "#/components/responses/WebhookDone"}
+        default: {$ref: "#/components/responses/WebhookNotDone"}
+  rawDelivery:
+    post:
+      operationId: deliverRaw
+      summary: One record for a subscription whose format is raw
+      description: The body is the value, and the rest of the record is in headers. Otherwise this is a json delivery.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/DeliveryToken"
+        - $ref: "#/components/parameters/DeliveryPublishURL"
+        - $ref: "#/components/parameters/DeliveryAttempt"
+        - $ref: "#/components/parameters/WebhookID"
+        - $ref: "#/components/parameters/WebhookTimestamp"
+        - {name: X-Record-Topic, in: header, required: true, schema: {$ref: "#/components/schemas/TopicName"}}
+        - {name: X-Record-Partition, in: header, required: true, schema: {type: integer, format: int32, minimum: 0}}
+        - {name: X-Record-Offset, in: header, required: true, schema: {type: integer, format: int64, minimum: 0}}
+        - {name: X-Record-Timestamp, in: header, description: Absent if the record has none., schema: {type: string, format: date-time}}
+        - {name: X-Record-Key, in: header, description: Percent-encoded. Absent if the key is null., schema: {type: string}}
+        - {name: X-Record-Tombstone, in: header, description: Present if the value is null., schema: {type: string, enum: ["true"]}}
+        - $ref: "#/components/parameters/RecordHeaders"
+      requestBody:
+        content:
+          application/json:
+            example: {id: 41}
+          application/octet-stream: {}
+      responses:
+        2XX: {$ref: "#/components/responses/WebhookDone"}
+        default: {$ref: "#/components/responses/WebhookNotDone"}
+
+components:
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+      description: |
+        The gateway's `--admin-key`. A gateway without one needs no credential, and refuses a browser's
+        cross-origin request and a `Host` that is neither loopback nor its own.
+    token:
+      type: apiKey
+      in: header
+      name: X-Txn-Token
+      description: A delivery's token is all the credential that a publish needs.
+
+  parameters:
+    Name: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/SubscriptionName"}, example: billing}
+    Topic: {name: topic, in: path, required: true, schema: {$ref: "#/components/schemas/TopicName"}, example: orders}
+    Limit:
+      name: limit
+      in: query
+      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+    Cursor:
+      name: cursor
+      in: query
+      description: The `next_cursor` of the page before.
+      schema: {type: string}
+    IfMatch:
+      name: If-Match
+      in: header
+      description: An `ETag` of the subscription. If it has changed since, nothing is done.
+      schema: {type: string}
+    Token:
+      name: X-Txn-Token
+      in: header
+      description: The token of the delivery in hand. One that is empty, unknown or finished is 409, never a plain publish.
+      schema: {type: string}
+    Txn:
+      name: txn
+      in: query
+      description: Makes a missing token a 400.
+      schema: {type: string, enum: [required]}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        1 to 255 bytes, bare or quoted, and only with a token, whose attempt it is scoped to. A repeat gets
+        the same answer and stages nothing. A publish that got no answer may be repeated only under a key.
+      schema: {type: string, minLength: 1}
+      example: invoice-41
+    RecordHeaders:
+      name: X-Record-Headers
+      in: header
+      description: The record's headers as a query string. Order and repeats are kept; a name without `=` has a null value.
+      schema: {type: string}
+      example: a=1&a=2&empty=&nullvalued
+    DeliveryToken:
+      name: X-Txn-Token
+      in: header
+      description: New for each attempt, and open until the webhook answers. Absent if the subscription is not transactional.
+      schema: {type: string, minLength: 1}
+    DeliveryPublishURL:
+      name: X-Txn-Publish-Url
+      in: header
+      description: Where to publish with the token. Absent if the token is.
+      schema: {type: string, format: uri}
+    DeliveryAttempt:
+      name: X-Delivery-Attempt
+      in: header
+      required: true
+      description: 1 plus the attempts spent. It starts again after a split or a restart.
+      schema: {type: integer, minimum: 1}
+    WebhookID:
+      name: webhook-id
+      in: header
+      required: true
+      description: The same on every attempt at the same records. Batches can regroup, so it cannot tell a repeated record.
+      schema: {type: string, minLength: 1}
+    WebhookTimestamp:
+      name: webhook-timestamp
+      in: header
+      required: true
+      description: When the attempt was sent, in seconds since 1970.
+      schema: {type: integer, format: int64}
+
+  headers:
+    ETag: {required: true, description: For `If-Match`., schema: {type: string}}
+    Location: {required: true, description: The path of what was created., schema: {type: string}}
+    RetryAfter: {required: true, description: Seconds to wait., schema: {type: integer, minimum: 1}}
+
+  examples:
+    Subscription:
+      value:
+        name: billing
+        topics: [orders]
+        url: http://localhost:3000/orders
+        group: gateway.billing
+        start: latest
+        transactional: true
+        isolation: read_committed
+        ordering: partition
+        concurrency: 64
+        batch: {max_records: 1, max_bytes: 98304, max_wait: 0s}
+        format: json
+        encoding: auto
+        reply: false
+        timeout: 30s
+        retry: {max_attempts: 20, initial_backoff: 200ms, max_backoff: 30s}
+        header_names: [Authorization]
+        created_at: "2026-01-02T03:04:05.678Z"
+        updated_at: "2026-01-02T03:04:05.678Z"
+
+  responses:
+    Committed:
+      description: No token was given, and the records are committed. They are listed in the order given.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [records]
+            properties:
+              records:
+                type: array
+                items:
+                  type: object
+                  required: [topic, partition, offset]
+                  properties:
+                    topic: {$ref: "#/components/schemas/TopicName"}
+                    partition: {type: integer, format: int32, minimum: 0}
+                    offset: {type: integer, format: int64, minimum: 0}
+          example:
+            records: [{topic: invoices, partition: 2, offset: 108}]
+    Staged:
+      description: The records will commit with the token's delivery, or never appear.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [staged]
+            properties:
+              staged: {type: integer, minimum: 0, description: The records of this publish.}
+          example: {staged: 1}
+    Subscription:
+      description: The subscription, with every default filled in.
+      headers:
+        ETag: {$ref: "#/components/headers/ETag"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Subscription"}
+          examples:
+            billing: {$ref: "#/components/examples/Subscription"}
+    SubscriptionCreated:
+      description: The new subscription, with every default filled in.
+      headers:
+        ETag: {$ref: "#/components/headers/ETag"}
+        Location: {$ref: "#/components/headers/Location"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Subscription"}
+          examples:
+            billing: {$ref: "#/components/examples/Subscription"}
+    WebhookDone:
+      description: |
+        The staged records and the offset commit together. With `reply`, the body's records join them; an
+        empty body, `null`, `{}` or `OK` adds nothing, and any other fails the attempt. Without `reply`, a
+        body with a `publish` list fails the attempt.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            properties:
+              publish: {$ref: "#/components/schemas/NewRecords"}
+          example:
+            publish: [{topic: invoices, key: c-17, value: {order: 41, total: 1250}}]
+    WebhookNotDone:
+      description: |
+        What the attempt staged is discarded, and the records come again.
+
+        - 3xx (never followed), 401, 403, 405, 429, 503 or no connection: no attempt is spent. The whole
+          subscription backs off and probes, honouring `Retry-After`.
+        - 413 to a batch: the batch is split.
+        - Any other status, a timeout or a broken connection: an attempt is spent.
+    Invalid:
+      description: "`invalid_request`: the request is malformed, or asks what the topic would refuse. Nothing was changed."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Bad Request, status: 400, code: invalid_request, detail: "records[2].topic: is required", field: "records[2].topic", record: 2}
+    Unauthorized:
+      description: "`unauthorized`: the key is missing or wrong."
+      headers:
+        WWW-Authenticate: {required: true, schema: {type: string, enum: [Bearer]}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Unauthorized, status: 401, code: unauthorized, detail: "Authorization: this is not the gateway's key", field: "Authorization"}
+    Forbidden:
+      description: "`forbidden`: a gateway without a key got a cross-origin request or a foreign `Host`, or Kafka denies the gateway this."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Forbidden, status: 403, code: forbidden, detail: "Host: without a key, this gateway answers only to loopback and its own URL", field: "Host"}
+    TopicNotFound:
+      description: "`topic_not_found`."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Not Found, status: 404, code: topic_not_found, detail: "there is no topic ordres"}
+    SubscriptionNotFound:
+      description: "`subscription_not_found`."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Not Found, status: 404, code: subscription_not_found, detail: "there is no subscription biling"}
+    Conflict:
+      description: "`name_taken`, or for a subscription `group_active`: others consume in its group."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Conflict, status: 409, code: name_taken, detail: "name: the subscription billing exists", field: "name"}
+    TransactionClosed:
+      description: "`transaction_closed`: the token is empty, unknown or finished. Nothing was written."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Conflict, status: 409, code: transaction_closed, detail: "X-Txn-Token: the token is empty, unknown or finished", field: "X-Txn-Token"}
+    PreconditionFailed:
+      description: "`precondition_failed`: `If-Match` is not the current `ETag`."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Precondition Failed, status: 412, code: precondition_failed, detail: "If-Match: is not the subscription's ETag", field: "If-Match"}
+    TooLarge:
+      description: "`too_large`: the body, a record or all that one attempt stages is over its limit."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Request Entity Too Large, status: 413, code: too_large, detail: "a body holds at most 10000 records"}
+    IdempotencyMismatch:
+      description: "`idempotency_mismatch`: the key was used with another path, query, record headers or body."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Unprocessable Entity, status: 422, code: idempotency_mismatch, detail: "Idempotency-Key: this key was used for a different publish in this transaction", field: "Idempotency-Key"}
+    Overloaded:
+      description: "`overloaded`: too much is waiting to commit. With a token, fail the delivery; no attempt is spent."
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryAfter"}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Too Many Requests, status: 429, code: overloaded, detail: "too much is waiting to commit"}
+    Unavailable:
+      description: "`kafka_unavailable` or `store_unavailable`, with the cause. No record was written."
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryAfter"}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Service Unavailable, status: 503, code: kafka_unavailable, detail: "no broker answers"}
+    OutcomeUnknown:
+      description: "`outcome_unknown`: all of the records may have committed, or none."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Gateway Timeout, status: 504, code: outcome_unknown, detail: "the commit was sent and not answered"}
+    Other:
+      description: "Any other problem, such as `internal`."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Internal Server Error, status: 500, code: internal, detail: "the gateway met an unexpected error; its log has the cause"}
+
+  schemas:
+    Problem:
+      type: object
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string, description: "The status, in words."}
+        status: {type: integer}
+        code:
+          type: string
+          description: What a program should go by. Later versions add codes.
+          enum:
+            - invalid_request
+            - unauthorized
+            - forbidden
+            - not_found
+            - topic_not_found
+            - subscription_not_found
+            - method_not_allowed
+            - name_taken
+            - group_active
+            - transaction_closed
+            - precondition_failed
+            - too_large
+            - idempotency_mismatch
+            - overloaded
+            - internal
+            - kafka_unavailable
+            - store_unavailable
+            - outcome_unknown
+        detail: {type: string, description: "The cause and the cure, for a person."}
+        field: {type: string, description: "The field, header or parameter at fault."}
+        record: {type: integer, minimum: 0, description: The index of the record at fault.}
+
+    SubscriptionName: {type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}
+    TopicName: {type: string, pattern: "^[A-Za-z0-9._-]{1,249}$"}
+    NextCursor: {type: [string, "null"], description: The `cursor` of the next page; null on the last.}
+    Encoding:
+      type: string
+      enum: [auto, json, text, base64]
+      default: auto
+      description: |
+        Which fields carry a record's bytes. `auto`: the first that fits. `json`: a value that is neither
+        JSON nor a tombstone is rejected. `text`: JSON comes as `value_text` too. `base64`: keys and values
+        always come in the `_base64` fields.
+
+    Record:
+      type: object
+      description: Has one of `key` and `key_base64`, and one of `value`, `value_text` and `value_base64`.
+      required: [topic, partition, offset, timestamp, headers]
+      oneOf: [{required: [value]}, {required: [value_text]}, {required: [value_base64]}]
+      properties:
+        topic: {$ref: "#/components/schemas/TopicName"}
+        partition: {type: integer, format: int32, minimum: 0}
+        offset: {type: integer, format: int64, minimum: 0}
+        timestamp: {type: [string, "null"], format: date-time}
+        key: {type: [string, "null"], description: "A key that is text: UTF-8 without NUL."}
+        key_base64: {type: string, contentEncoding: base64}
+        value: {description: "A value that is JSON, byte for byte, less the white space around it. Null is a tombstone."}
+        value_text: {type: string, description: "Any other text, the empty value, or the four bytes `null`."}
+        value_base64: {type: string, contentEncoding: base64}
+        headers: {type: array, items: {$ref: "#/components/schemas/RecordHeader"}}
+    RecordHeader:
+      type: object
+      description: Has one of `key` and `key_base64`, and one of `value` and `value_base64`. Order, case and repeats are kept.
+      oneOf: [{required: [value]}, {required: [value_base64]}]
+      properties:
+        key: {type: string}
+        key_base64: {type: string, contentEncoding: base64}
+        value: {type: [string, "null"]}
+        value_base64: {type: string, contentEncoding: base64}
+    NewRecords:
+      type: array
+      maxItems: 10000
+      items: {$ref: "#/components/schemas/NewRecord"}
+    NewRecord:
+      type: object
+      description: A record to publish, with exactly one of the three value fields. `offset` is refused.
+      required: [topic]
+      oneOf: [{required: [value]}, {required: [value_text]}, {required: [value_base64]}]
+      additionalProperties: false
+      properties:
+        topic: {$ref: "#/components/schemas/TopicName"}
+        partition:
+          type: integer
+          format: int32
+          minimum: 0
+          description: If left out, a key goes where the Java client puts it, or for `--crc32-topics` where librdkafka does.
+        timestamp:
+          description: Now, if left out. A number is milliseconds since 1970.
+          oneOf:
+            - {type: string, format: date-time}
+            - {type: integer, format: int64, minimum: 100000000000}
+        key: {type: [string, "null"]}
+        key_base64: {type: string, contentEncoding: base64}
+        value: {description: "Any JSON up to 500 levels deep, stored byte for byte. Null is a tombstone."}
+        value_text: {type: string}
+        value_base64: {type: string, contentEncoding: base64}
+        headers:
+          oneOf:
+            - {type: array, items: {$ref: "#/components/schemas/RecordHeader"}}
+            - {type: object, additionalProperties: {type: [string, "null"]}}
+
+    Delivery:
+      type: object
+      required: [subscription, attempt, records]
+      properties:
+        subscription: {$ref: "#/components/schemas/SubscriptionName"}
+        attempt: {type: integer, minimum: 1}
+        txn:
+          type: object
+          description: Absent if the subscription is not transactional.
+          required: [token, publish_url]
+          properties:
+            token: {type: string, minLength: 1}
+            publish_url: {type: string, format: uri}
+        records:
+          type: array
+          description: A contiguous run of one partition.
+          minItems: 1
+          items: {$ref: "#/components/schemas/Record"}
+
+    SubscriptionSettings:
+      type: object
+      properties:
+        name: {$ref: "#/components/schemas/SubscriptionName"}
+        topics:
+          type: array
+          description: Topics that exist.
+          minItems: 1
+          maxItems: 100
+          uniqueItems: true
+          items: {$ref: "#/components/schemas/TopicName"}
+        url: {type: string, format: uri, maxLength: 2048, description: "`http` or `https`, with no user, password or fragment."}
+        group:
+          type: string
+          minLength: 1
+          maxLength: 255
+          description: The consumer group, `<prefix>.<name>` by default. It cannot change. An existing group's offsets win over `start`.
+        start: {type: string, default: latest, description: "`earliest`, `latest` or a past time. It counts only at creation."}
+        transactional: {type: boolean, default: true, description: "If false, delivery is at least once, with no token."}
+        isolation:
+          type: string
+          enum: [read_committed, read_uncommitted]
+          default: read_committed
+          description: "`read_uncommitted` needs `transactional` to be false."
+        ordering:
+          type: string
+          enum: [partition, key, none]
+          default: partition
+          description: One request at a time per partition, per key, or no such limit. Outputs always appear in input order.
+        concurrency: {type: integer, minimum: 1, maximum: 1024, default: 64, description: The most requests in flight.}
+        batch:
+          type: object
+          properties:
+            max_records: {type: integer, minimum: 1, maximum: 10000, default: 1}
+            max_bytes: {type: integer, minimum: 1, maximum: 16777216, default: 98304, description: Of the body. A single record is sent whatever its size.}
+            max_wait: {type: string, default: 0s, description: "How long a batch may wait to fill, up to `1m`."}
+        format:
+          type: string
+          enum: [json, raw]
+          default: json
+          description: "`raw` is one record a request, with the `auto` or `json` encoding."
+        encoding: {$ref: "#/components/schemas/Encoding"}
+        reply: {type: boolean, default: false, description: "Whether a 2xx body's `publish` list joins the transaction. Needs `transactional`."}
+        timeout: {type: string, default: 30s, description: "For one request, from `1ms` to `1h`."}
+        retry:
+          type: object
+          description: The wait doubles from `initial_backoff` to `max_backoff`, each from `1ms` to `1h`, and is then moved by up to 20% either way.
+          properties:
+            max_attempts:
+              type: integer
+              minimum: 1
+              maximum: 1000000
+              default: 20
+              description: Past this the state is `blocked`, and retries go on. No record is dropped.
+            initial_backoff: {type: string, default: 200ms}
+            max_backoff: {type: string, default: 30s}
+    SubscriptionRequest:
+      description: Also takes the fields that only answers have, so that an answer can be sent back.
+      allOf:
+        - $ref: "#/components/schemas/SubscriptionSettings"
+        - type: object
+          required: [topics, url]
+          properties:
+            headers:
+              type: object
+              description: |
+                Sent with each request. The values are secrets, never shown again. `Host`, `Expect`,
+                `Content-*`, hop-by-hop headers, `X-Txn-*`, `X-Record-*`, `X-Delivery-Attempt` and `webhook-*`
+                are refused.
+              maxProperties: 32
+              additionalProperties: {type: string, maxLength: 8192}
+    Subscription:
+      allOf:
+        - $ref: "#/components/schemas/SubscriptionSettings"
+        - type: object
+          required:
+            [name, topics, url, group, start, transactional, isolation, ordering, concurrency, batch, format, encoding,
+             reply, timeout, retry, header_names, created_at, updated_at]
+          properties:
+            header_names:
+              type: array
+              description: The names in `headers`. A request without `headers` is refused if it gives other names here.
+              items: {type: string}
+            created_at: {type: string, format: date-time}
+            updated_at: {type: string, format: date-time}
+
+    Status:
+      type: object
+      required: [state, reason, lag, lost, partitions]
+      properties:
+        state:
+          type: string
+          enum: [starting, running, retrying, backing_off, blocked]
+          description: |
+            `retrying`: a record is failing, or Kafka is away. `backing_off`: the webhook is unavailable.
+            `blocked`: a record has spent `max_attempts`, or a person must act.
+        reason: {type: [string, "null"], description: Null while all is well.}
+        lag: {type: [integer, "null"], format: int64}
+        lost: {type: integer, format: int64, description: Offsets that retention removed before they were delivered.}
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [topic, partition, committed, end, lag, lost, blocked_on]
+            properties:
+              topic: {$ref: "#/components/schemas/TopicName"}
+              partition: {type: integer, format: int32}
+              committed: {type: [integer, "null"], format: int64}
+              end: {type: [integer, "null"], format: int64}
+              lag: {type: [integer, "null"], format: int64}
+              lost: {type: integer, format: int64}
+              blocked_on:
+                type: [object, "null"]
+                required: [offset, attempts, error]
+                properties:
+                  offset: {type: integer, format: int64, description: -1 if the trouble is that the offset is unknown.}
+                  attempts: {type: integer}
+                  error: {type: string}
+
+    TopicSummary:
+      type: object
+      required: [name]
+      properties:
+        name: {$ref: "#/components/schemas/TopicName"}
+        partitions: {type: integer, format: int32, minimum: 1}
+        replication_factor: {type: integer, minimum: 1}
+    Topic:
+      allOf:
+        - $ref: "#/components/schemas/TopicSummary"
+        - type: object
+          required: [partitions, config, offsets]
+          properties:
+            config:
+              type: [object, "null"]
+              description: The settings made on the topic itself; null if the gateway may not read them.
+              additionalProperties: {type: string}
+            offsets:
+              type: array
+              description: Each partition holds the offsets from `start` up to, and not including, `end`.
+              items:
+                type: object
+                required: [partition, start, end]
+                properties:
+                  partition: {type: integer, format: int32}
+                  start: {type: integer, format: int64}
+                  end: {type: integer, format: int64}
