@@ -29,36 +29,36 @@ const (
 type Cluster struct {
 	Brokers string // comma-separated addresses
 
-	t   testing.TB
+	tb  testing.TB
 	dir string
 	env []string
 }
 
 // SkipWithoutClusters skips a test that needs a Cluster, for the reason given, unless $BROKERS names
 // real brokers: the other ways to run the tests promise to need no Java.
-func SkipWithoutClusters(t testing.TB, reason string) {
-	t.Helper()
+func SkipWithoutClusters(tb testing.TB, reason string) {
+	tb.Helper()
 	if brokers := os.Getenv("BROKERS"); brokers == "" || brokers == "docker" {
-		t.Skipf("runs with `make test-kafka` only: %s", reason)
+		tb.Skipf("runs with `make test-kafka` only: %s", reason)
 	}
 }
 
 // NewCluster starts brokers with extra settings ("key=value"). They end with the test, however it ends.
-func NewCluster(t testing.TB, brokers int, settings ...string) *Cluster {
-	t.Helper()
+func NewCluster(tb testing.TB, brokers int, settings ...string) *Cluster {
+	tb.Helper()
 	port, lock, err := reserveClusterPorts()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	defer lock.Close()
 	dir, err := os.MkdirTemp("", "oncehook-cluster-") //nolint:usetesting // the reaper removes it, even after a SIGINT
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	c := &Cluster{t: t, dir: dir, env: append(os.Environ(),
+	c := &Cluster{tb: tb, dir: dir, env: append(os.Environ(),
 		"TMPDIR="+dir, "KAFKA_PORT="+strconv.Itoa(port), "KAFKA_PROPS="+strings.Join(settings, "\n"), "JAVA_TOOL_OPTIONS="+clusterJVMOptions)}
 	if err := c.startReaper(lock); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	c.Brokers = c.script("up", brokers)
 	return c
@@ -66,25 +66,25 @@ func NewCluster(t testing.TB, brokers int, settings ...string) *Cluster {
 
 // Kill is a broker's crash.
 func (c *Cluster) Kill(broker int) {
-	c.t.Helper()
+	c.tb.Helper()
 	c.script("kill", broker)
 }
 
 // Start brings a killed broker back, and returns once it listens.
 func (c *Cluster) Start(broker int) {
-	c.t.Helper()
+	c.tb.Helper()
 	c.script("start", broker)
 }
 
 // Freeze stops a broker's process. Its sockets stay open and answer nothing.
 func (c *Cluster) Freeze(broker int) {
-	c.t.Helper()
+	c.tb.Helper()
 	c.signal(broker, syscall.SIGSTOP)
 }
 
 // Thaw ends Freeze.
 func (c *Cluster) Thaw(broker int) {
-	c.t.Helper()
+	c.tb.Helper()
 	c.signal(broker, syscall.SIGCONT)
 }
 
@@ -99,24 +99,24 @@ func (c *Cluster) SaveLogs(dir string) error {
 }
 
 func (c *Cluster) signal(broker int, signal syscall.Signal) {
-	c.t.Helper()
+	c.tb.Helper()
 	pid, err := strconv.Atoi(c.script("pid", broker))
 	if err == nil {
 		err = syscall.Kill(pid, signal)
 	}
 	if err != nil {
-		c.t.Fatalf("signal broker %d: %v", broker, err)
+		c.tb.Fatalf("signal broker %d: %v", broker, err)
 	}
 }
 
 func (c *Cluster) script(verb string, n int) string {
-	c.t.Helper()
+	c.tb.Helper()
 	var complaints bytes.Buffer
 	cmd := exec.Command(clusterScript, verb, strconv.Itoa(n))
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = c.env, &complaints, dieWithParent()
 	output, err := cmd.Output()
 	if err != nil {
-		c.t.Fatalf("kafka.sh %s %d: %v\n%s", verb, n, err, &complaints)
+		c.tb.Fatalf("kafka.sh %s %d: %v\n%s", verb, n, err, &complaints)
 	}
 	return strings.TrimSpace(string(output))
 }
@@ -134,9 +134,9 @@ func (c *Cluster) startReaper(lock *os.File) error {
 	if err != nil {
 		return fmt.Errorf("start the cluster's reaper: %w", err)
 	}
-	c.t.Cleanup(func() {
+	c.tb.Cleanup(func() {
 		if err := errors.Join(input.Close(), reaper.Wait()); err != nil {
-			c.t.Errorf("take down the cluster in %s: %v", c.dir, err)
+			c.tb.Errorf("take down the cluster in %s: %v", c.dir, err)
 		}
 	})
 	return nil

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"net"
+	"net/netip"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,9 +32,9 @@ type FaultRule func(KafkaRequest) Fault
 // Proxy stands between a gateway and its brokers, one loopback port for each. It puts its own
 // addresses into the brokers' answers, so that a client which starts at the proxy stays with it.
 type Proxy struct {
-	t         testing.TB
+	tb        testing.TB
 	addresses []string
-	fronts    map[string]*net.TCPAddr // by the broker's address
+	fronts    map[string]netip.AddrPort // by the broker's address
 	dark      atomic.Bool
 	relays    sync.WaitGroup
 
@@ -44,20 +45,20 @@ type Proxy struct {
 }
 
 // NewProxy starts a proxy to all of a cluster's brokers: comma-separated, spelled as they advertise themselves.
-func NewProxy(t testing.TB, addresses string) *Proxy {
-	t.Helper()
-	p := &Proxy{t: t, fronts: map[string]*net.TCPAddr{}, clients: map[net.Conn]struct{}{}}
+func NewProxy(tb testing.TB, addresses string) *Proxy {
+	tb.Helper()
+	p := &Proxy{tb: tb, fronts: map[string]netip.AddrPort{}, clients: map[net.Conn]struct{}{}}
 	ctx, cancel := context.WithCancel(context.Background())
-	t.Cleanup(func() { cancel(); p.relays.Wait() })
+	tb.Cleanup(func() { cancel(); p.relays.Wait() })
 	brokers := strings.Split(addresses, ",")
 	listeners := make([]*net.TCPListener, len(brokers))
 	for i, broker := range brokers {
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		if err != nil {
-			t.Fatalf("starting a proxy to %s: %v", broker, err)
+			tb.Fatalf("starting a proxy to %s: %v", broker, err)
 		}
 		context.AfterFunc(ctx, func() { _ = listener.Close() })
-		front := net.TCPAddrFromAddrPort(listener.Addr().(*net.TCPAddr).AddrPort())
+		front := netip.MustParseAddrPort(listener.Addr().String())
 		listeners[i], p.fronts[broker] = listener, front
 		p.addresses = append(p.addresses, front.String())
 	}

@@ -85,7 +85,7 @@ func (p *Proxy) ask(broker net.Conn, request KafkaRequest, answered func(kmsg.Re
 	}
 	head, answer, err := parseKafkaAnswer(request, frame)
 	if err != nil {
-		p.t.Errorf("the proxy cannot read an answer to %s: %v", request.Key.Name(), err)
+		p.tb.Errorf("the proxy cannot read an answer to %s: %v", request.Key.Name(), err)
 		return nil, err
 	}
 	if namesBrokers {
@@ -103,9 +103,9 @@ func (p *Proxy) readdress(answer kmsg.Response) {
 	swap := func(host *string, port *int32) {
 		address := net.JoinHostPort(*host, strconv.Itoa(int(*port)))
 		if front, known := p.fronts[address]; known {
-			*host, *port = front.IP.String(), int32(front.Port)
+			*host, *port = front.Addr().String(), int32(front.Port())
 		} else if *port > 0 {
-			p.t.Errorf("the cluster advertises %s, which is not behind the proxy", address)
+			p.tb.Errorf("the cluster advertises %s, which is not behind the proxy", address)
 		}
 	}
 	switch answer := answer.(type) {

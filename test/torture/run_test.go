@@ -90,6 +90,7 @@ func TestTorture(t *testing.T) {
 }
 
 func newRun(t *testing.T) *run {
+	t.Helper()
 	r := &run{
 		duration: setting(t, "DURATION", 2*time.Minute, time.ParseDuration),
 		seed:     setting(t, "SEED", uint64(rand.Uint32()), func(text string) (uint64, error) { return strconv.ParseUint(text, 10, 64) }),
@@ -122,6 +123,7 @@ func newRun(t *testing.T) *run {
 }
 
 func setting[T any](t *testing.T, name string, fallback T, parse func(string) (T, error)) T {
+	t.Helper()
 	if os.Getenv(name) == "" {
 		return fallback
 	}
@@ -183,7 +185,7 @@ func (r *run) keepLogsOfFailure() {
 	if !r.Failed() {
 		return
 	}
-	dir, err := os.MkdirTemp("", "oncehook-torture-") //nolint:usetesting // it must outlive the test
+	dir, err := os.MkdirTemp("", "oncehook-torture-")
 	r.OK(err)
 	r.OK(errors.Join(r.cluster.SaveLogs(dir), os.WriteFile(filepath.Join(dir, "gateway.log"), []byte(r.gateway.Log()), 0o600)))
 	r.Logf("logs are kept in %s; SEED=%d deals the same faults again", dir, r.seed)
@@ -196,6 +198,7 @@ type workers struct {
 }
 
 func background(t *testing.T, jobs ...func(context.Context)) *workers {
+	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	w := &workers{cancel: cancel}
 	for _, job := range jobs {

@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"errors"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+// sharedName is a subscription that two gateways each have in a store of their own, and so one group.
+const sharedName = "shared"
+
+// standBy makes the gateway "b" with the shared subscription, and stops it: a group in use cannot be subscribed to.
+func standBy(r *harness.Rig, in, url string) *harness.Gateway {
+	r.Helper()
+	b := r.Serve("--node-id", "b")
+	b.Subscribe(in, url, M{"name": sharedName})
+	b.AwaitStatus(sharedName, "state", "running")
+	r.OK(b.Stop(syscall.SIGTERM))
+	return b
+}
+
+func TestGatewayThatLostItsPartitionCommitsNothing(t *testing.T) {
+	t.Parallel()
+	a, proxy := serveBehindProxy(t, "--node-id", "a")
+	in, out := a.Topic(1), a.Topic(1)
+	b := standBy(a.Rig, in, a.Copier(out))
+	seen, release := new(sightings), make(chan struct{})
+	a.Subscribe(in, a.App(func(d *harness.Delivery) int {
+		status := d.CopyTo(out)
+		seen.note(d)
+		d.Hold(release)
+		return status
+	}), M{"name": sharedName, "timeout": "2m"})
+	a.Produce(harness.Numbered(in, 0, 10, 1)...)
+	seen.await(a.Rig, 0, 1)
+
+	// Without heartbeats, a cannot hear that it was put out of the group: only the broker can stop its commit.
+	var tried, decided atomic.Bool
+	proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+		if request.Mentions(subscriptionProducer) {
+			decided.CompareAndSwap(false, tried.Load() && (request.Key == kmsg.EndTxn || request.Key == kmsg.InitProducerID))
+			tried.CompareAndSwap(false, request.Key == kmsg.TxnOffsetCommit)
+		}
+		return harness.Fault{Swallow: request.Key == kmsg.Heartbeat && !decided.Load()}
+	})
+	left, err := a.Admin.LeaveGroup(t.Context(), kadm.LeaveGroup(a.Group(sharedName)).InstanceIDs("a"))
+	a.OK(errors.Join(err, left.Error()))
+	b.Start()
+	b.AwaitCommitted(sharedName, 10)
+
+	close(release)
+	a.Until(harness.Patience, "the stale commit to be tried and decided", decided.Load)
+	a.OK(a.Stop(syscall.SIGTERM))
+	b.ExactlyOnce(out, 10)
+	b.Equal("the offset", b.Committed(sharedName), 10)
+}
+
+func TestStuckRecordDoesNotHoldUpAJoiningGateway(t *testing.T) {
+	t.Parallel()
+	for name, stuck := range map[string]func(*harness.Delivery){
+		"failing": func(*harness.Delivery) {},
+		"hanging": func(d *harness.Delivery) { d.Hold(nil) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := harness.New(t)
+			in, out, seen := r.Topic(2), r.Topic(1), new(sightings)
+			b := standBy(r, in, r.Copier(out))
+			a := r.Serve("--node-id", "a", "--drain-timeout", "1s")
+			a.Subscribe(in, r.App(func(d *harness.Delivery) int {
+				seen.note(d)
+				stuck(d)
+				return http.StatusInternalServerError
+			}), M{"name": sharedName, "timeout": "2m", "retry": harness.Quickly(1000)})
+			for partition := range 2 {
+				r.ProduceTo(int32(partition), harness.Numbered(in, partition, partition+1, 2)...)
+				seen.await(r, partition, 1)
+			}
+			member := groupMembers(r, r.Group(sharedName))[0].MemberID
+
+			b.Start()
+			r.AwaitCommitted(sharedName, 1)
+			members := groupMembers(r, r.Group(sharedName))
+			stayed := slices.ContainsFunc(members, func(m kadm.DescribedGroupMember) bool { return m.MemberID == member })
+			r.Equal("members, and whether the first stayed", []any{len(members), stayed}, "[2 true]")
+
+			r.OK(a.Stop(syscall.SIGTERM))
+			r.AwaitCommitted(sharedName, 2)
+			r.ExactlyOnce(out, 2)
+		})
+	}
+}
+
+// A member that is not static would keep its partitions for a session timeout after a crash.
+func TestRestartTakesThePlaceOfItsStaticMember(t *testing.T) {
+	t.Parallel()
+	c := startCopying(harness.New(t).Serve("--node-id", "only"))
+	instances := func() (names []string) {
+		for _, member := range groupMembers(c.Rig, c.Group(c.name)) {
+			if member.InstanceID == nil {
+				t.Fatalf("%s is not a static member", member.MemberID)
+			}
+			names = append(names, *member.InstanceID)
+		}
+		return names
+	}
+	c.Kill()
+	c.Equal("members after the crash", instances(), "[only]")
+	c.Start()
+	c.feed()
+	c.awaitExactlyOnce()
+	c.Equal("members after the restart", instances(), "[only]")
+	c.OK(c.Stop(syscall.SIGTERM))
+	c.Equal("members after a shutdown", instances(), "[]")
+}
+
+func TestShutdownDuringABackoffCommitsNothingAndWaitsForNothing(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t).Serve("--drain-timeout", "10m")
+	in, out, seen := g.Topic(1), g.Topic(1), new(sightings)
+	name := g.Subscribe(in, g.App(func(d *harness.Delivery) int {
+		seen.note(d)
+		if status := d.CopyTo(out); len(seen.of(0)) > 1 {
+			return status
+		}
+		return http.StatusInternalServerError
+	}), M{"retry": neverSoon})
+	g.Produce(harness.Numbered(in, 0, 2, 1)...)
+	g.AwaitStatus(name, "state", "retrying")
+	g.OK(g.Stop(syscall.SIGTERM))
+	g.Equal("the offset and the outputs", []any{g.Committed(name), len(g.Settled(out))}, "[0 0]")
+
+	g.Start()
+	g.AwaitCommitted(name, 2)
+	g.ExactlyOnce(out, 2)
+	g.Equal("attempts at the first record", seen.of(0), "[1 1]")
+}

@@ -1,0 +1,151 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+// whileRunningAndWhileDown runs a test twice: meanwhile makes its change with the gateway up, then between a crash and a restart.
+func whileRunningAndWhileDown(t *testing.T, test func(g *harness.Gateway, meanwhile func(change func()))) {
+	t.Helper()
+	t.Run("while running", func(t *testing.T) {
+		t.Parallel()
+		test(harness.New(t).Serve(), func(change func()) { change() })
+	})
+	t.Run("while down", func(t *testing.T) {
+		t.Parallel()
+		g := harness.New(t).Serve()
+		test(g, func(change func()) {
+			g.Kill()
+			change()
+			g.Start()
+		})
+	})
+}
+
+func removeTopic(r *harness.Rig, topic string) {
+	r.Helper()
+	_, err := r.Admin.DeleteTopic(r.Context(), topic)
+	r.OK(err)
+	r.Kafka.PurgeTopicsFromClient(topic)
+	r.Until(harness.Patience, topic+" to be gone", func() bool {
+		topics, err := r.Admin.ListTopics(r.Context())
+		return err == nil && !topics.Has(topic)
+	})
+}
+
+func TestAddedPartitionIsReadFromItsBeginning(t *testing.T) {
+	t.Parallel()
+	whileRunningAndWhileDown(t, func(g *harness.Gateway, meanwhile func(func())) {
+		in, out := g.Topic(1), g.Topic(1)
+		name := g.Subscribe(in, g.Copier(out), M{"start": "latest"})
+		g.Produce(harness.Numbered(in, 0, 1, 1)...)
+		g.AwaitCommitted(name, 1)
+		meanwhile(func() {
+			added, err := g.Admin.CreatePartitions(g.Context(), 1, in)
+			g.OK(errors.Join(err, added.Error()))
+			g.Eventually(func() error {
+				ends, err := g.Admin.ListEndOffsets(g.Context(), in)
+				if len(ends[in]) != 2 {
+					return fmt.Errorf("%s has %d partitions", in, len(ends[in]))
+				}
+				return errors.Join(err, ends.Error())
+			})
+			g.ProduceTo(1, harness.Numbered(in, 1, 3, 1)...)
+		})
+		g.AwaitCommitted(name, 3)
+		g.ExactlyOnce(out, 3)
+	})
+}
+
+func TestRecreatedInputIsReadFromItsBeginning(t *testing.T) {
+	t.Parallel()
+	whileRunningAndWhileDown(t, func(g *harness.Gateway, meanwhile func(func())) {
+		in, out := g.Topic(1), g.Topic(1)
+		g.Produce(harness.Numbered(in, 0, 3, 1)...)
+		name := g.Subscribe(in, g.Copier(out), nil)
+		g.AwaitCommitted(name, 3)
+		meanwhile(func() {
+			removeTopic(g.Rig, in)
+			g.CreateTopic(in, 1)
+			g.ProduceTo(0, harness.Numbered(in, 3, 8, 1)...) // more than before, so the old offset is in range
+		})
+		g.AwaitCommitted(name, 5)
+		g.ExactlyOnce(out, 8)
+	})
+}
+
+func TestDeliveryFromADeletedInputCommitsNoOffsetInItsSuccessor(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t).Serve()
+	in, out := g.Topic(1), g.Topic(1)
+	seen, release := new(sightings), make(chan struct{})
+	g.Produce(harness.Numbered(in, 100, 101, 1)...)
+	name := g.Subscribe(in, g.App(func(d *harness.Delivery) int {
+		if seen.note(d); d.N() == 100 {
+			d.Hold(release)
+			return http.StatusOK
+		}
+		return d.CopyTo(out)
+	}), nil)
+	seen.await(g.Rig, 100, 1)
+	removeTopic(g.Rig, in)
+	g.CreateTopic(in, 1)
+	g.ProduceTo(0, harness.Numbered(in, 0, 3, 1)...)
+	close(release)
+	g.AwaitCommitted(name, 3)
+	g.ExactlyOnce(out, 3)
+}
+
+func TestDeletedInputBlocksUntilItIsBack(t *testing.T) {
+	t.Parallel()
+	c := startCopying(harness.New(t).Serve())
+	removeTopic(c.Rig, c.in)
+	c.Contains("the reason", c.AwaitStatus(c.name, "state", "blocked").Get("reason"), c.in)
+	c.CreateTopic(c.in, 1)
+	c.ProduceTo(0, harness.Numbered(c.in, 1, 3, 1)...)
+	c.AwaitCommitted(c.name, 2)
+	c.ExactlyOnce(c.out, 3)
+	c.AwaitStatus(c.name, "state", "running")
+}
+
+func TestRecreatedOutputGetsWhatFollowsOnce(t *testing.T) {
+	t.Parallel()
+	c := startCopying(harness.New(t).Serve())
+	c.Equal("a publish to the old topic", publishNumber(c.Gateway, 100, c.out).Status, http.StatusOK)
+	c.Settle(c.out)
+	removeTopic(c.Rig, c.out)
+	c.CreateTopic(c.out, 1)
+	c.feed()
+	c.AwaitCommitted(c.name, 2)
+	c.Equal("a publish to the new topic", publishNumber(c.Gateway, 101, c.out).Status, http.StatusOK)
+	c.Equal("records", harness.Ns(c.Settled(c.out)), "[1 101]")
+}
+
+func TestOutputDeletedAfterIts202FailsTheAttempt(t *testing.T) {
+	t.Parallel()
+	g := harness.New(t).Serve()
+	in, out, other := g.Topic(1), g.Topic(1), g.Topic(1)
+	seen, release := new(sightings), make(chan struct{})
+	g.Produce(harness.Numbered(in, 0, 1, 1)...)
+	name := g.Subscribe(in, g.App(func(d *harness.Delivery) int {
+		status := max(d.CopyTo(other), d.CopyTo(out))
+		seen.note(d)
+		d.Hold(release)
+		return status
+	}), M{"retry": harness.Quickly(1000)})
+	seen.await(g.Rig, 0, 1)
+	removeTopic(g.Rig, out)
+	close(release)
+	seen.await(g.Rig, 0, 2)
+	g.Equal("the offset and the other topic's outputs", []any{g.Committed(name), len(g.Settled(other))}, "[0 0]")
+
+	g.CreateTopic(out, 1)
+	g.AwaitCommitted(name, 1)
+	g.ExactlyOnce(out, 1)
+	g.ExactlyOnce(other, 1)
+}
