@@ -33,3 +33,12 @@ type Partition struct {
 	Topic string
 	Index int32
 }
+
+// Partitions lists those of a topic that has count.
+func Partitions(name string, count int32) []Partition {
+	partitions := make([]Partition, count)
+	for i := range count {
+		partitions[i] = Partition{Topic: name, Index: i}
+	}
+	return partitions
+}

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/demo"
+	"github.com/oncehook/oncehook/internal/devbroker"
+	"github.com/oncehook/oncehook/internal/store"
+)
+
+type devCommand struct {
+	commonFlags
+
+	Demo        bool   `help:"Run an example pipeline whose webhook sometimes fails, and print what commits."`
+	KafkaListen string `help:"Loopback address on which other Kafka clients can reach the embedded broker." placeholder:"HOST:PORT"`
+}
+
+func (c *devCommand) Run(ctx context.Context) error {
+	if err := c.check(); err != nil {
+		return err
+	}
+	listener, err := listen(c.Listen, false)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	broker, err := devbroker.Start(c.KafkaListen)
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	db, err := store.OpenMemory(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+
+	g := gateway{
+		commonFlags:  c.commonFlags,
+		clusterFlags: clusterFlags{Brokers: []string{broker.Addr()}, Prefix: "gateway", TransactionTimeout: 10 * time.Second},
+		createTopics: true, listener: listener, store: db, log: c.logger(),
+	}
+	g.log.Info("development mode: topics are made on first use, and nothing is kept after exit", "kafka", broker.Addr())
+	if c.Demo {
+		g.companion = func(ctx context.Context) error { return demo.Run(ctx, "http://"+listener.Addr().String(), os.Stdout) }
+	}
+	return g.run(ctx)
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/oncehook/oncehook/internal/staging"
+)
+
+// commonFlags are those of both serve and dev.
+type commonFlags struct {
+	Listen       string        `default:"${listen}" help:"Address to serve HTTP on (${default})." placeholder:"HOST:PORT"`
+	AdvertiseURL string        `help:"How webhooks reach this gateway (from --listen)." placeholder:"URL"`
+	MaxBody      byteSize      `default:"8MiB" help:"Largest request body or reply."`
+	Compression  string        `default:"none" enum:"none,lz4,snappy,zstd,gzip" help:"How to compress records on their way to Kafka: ${enum}."`
+	DrainTimeout time.Duration `default:"10s" help:"How long deliveries in flight may take to finish at a shutdown or a change."`
+	LogLevel     string        `default:"info" enum:"debug,info,warn,error" help:"Least level to log: ${enum}."`
+	LogFormat    string        `default:"text" enum:"text,json" help:"Format of the log: ${enum}."`
+}
+
+func (f *commonFlags) check() error {
+	if _, _, err := net.SplitHostPort(f.Listen); err != nil {
+		return fmt.Errorf("--listen: %q is not a host and port, such as 127.0.0.1:8080", f.Listen)
+	}
+	if f.DrainTimeout < 0 {
+		return errors.New("--drain-timeout must not be negative")
+	}
+	if f.AdvertiseURL == "" {
+		return nil
+	}
+	address, err := url.Parse(f.AdvertiseURL)
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" ||
+		address.User != nil || strings.ContainsAny(f.AdvertiseURL, "?#") {
+		return errors.New("--advertise-url must be an http or https URL with no user or query, such as http://gateway:8080")
+	}
+	return nil
+}
+
+// advertised is the gateway's URL, given the address that it came to listen on.
+func (f *commonFlags) advertised(listening *net.TCPAddr) string {
+	if f.AdvertiseURL != "" {
+		return strings.TrimRight(f.AdvertiseURL, "/")
+	}
+	if listening.IP.IsUnspecified() {
+		return "http://" + hostAndPort(listening)
+	}
+	return "http://" + listening.String()
+}
+
+func hostAndPort(listening *net.TCPAddr) string {
+	host, err := os.Hostname()
+	if err != nil {
+		host = "localhost"
+	}
+	return fmt.Sprintf("%s:%d", host, listening.Port)
+}
+
+func (f *commonFlags) logger() *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(f.LogLevel)) // one of the enum
+	options := &slog.HandlerOptions{Level: level}
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+// byteSize is a flag such as 8MiB, 500kB or 1048576.
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	const least, most = 1 << 10, staging.AttemptBytes
+	size, err := humanize.ParseBytes(string(text))
+	if err != nil || size < least || size > most {
+		return fmt.Errorf("%q is not a size from %s to %s", text, humanize.IBytes(least), humanize.IBytes(most))
+	}
+	*b = byteSize(size)
+	return nil
+}

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/oncehook/oncehook/handlers"
+	"github.com/oncehook/oncehook/internal/commit"
+	"github.com/oncehook/oncehook/internal/delivery"
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/publish"
+	"github.com/oncehook/oncehook/internal/staging"
+	"github.com/oncehook/oncehook/internal/store"
+	"github.com/oncehook/oncehook/internal/supervisor"
+	"github.com/oncehook/oncehook/internal/webhook"
+	"github.com/oncehook/oncehook/kafkatx"
+)
+
+const closeTimeout = 3 * time.Second
+
+// gateway is what serve and dev both run.
+type gateway struct {
+	commonFlags
+	clusterFlags
+
+	createTopics bool
+	listener     *net.TCPListener
+	store        *store.Store
+	log          *slog.Logger
+	companion    func(context.Context) error // runs beside the gateway, if set
+}
+
+func listen(address string, guarded bool) (*net.TCPListener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	if !guarded && !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("--listen %s is open to other machines; listen on loopback, such as 127.0.0.1:%d, or run `gateway serve` with --admin-key", address, resolved.Port)
+	}
+	listener, err := net.ListenTCP("tcp", resolved)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	return listener, nil
+}
+
+// run wires the parts together, serves until ctx ends, and releases them in reverse order.
+func (g *gateway) run(ctx context.Context) error {
+	address, _ := g.listener.Addr().(*net.TCPAddr)
+	ownURL := g.advertised(address)
+	nodeID := cmp.Or(g.NodeID, strings.ReplaceAll(hostAndPort(address), ":", "-"))
+
+	cluster, err := kafkatx.Connect(kafkatx.Config{
+		Brokers: g.Brokers, ClientID: "oncehook", Compression: g.Compression,
+		TransactionTimeout: g.TransactionTimeout, CreateMissing: g.createTopics, Log: g.log,
+	})
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+
+	shared := delivery.Shared{
+		Cluster: cluster, Checker: publish.Checker{Cluster: cluster, CRC32Topics: g.CRC32Topics},
+		Stage: staging.New(staging.AttemptBytes), Budget: staging.NewBudget(nil, staging.ProcessBytes, 2*staging.AttemptBytes),
+		Ledger: g.store, Prefix: g.Prefix, NodeID: nodeID, DrainTimeout: g.DrainTimeout, Log: g.log,
+	}
+	publisher := publish.Start(publish.Config{
+		Checker: shared.Checker, TransactionalID: commit.ID(g.Prefix, "rest", "0", nodeID),
+		Budget: staging.NewBudget(shared.Budget, staging.SubscriptionBytes, 0), Patience: g.TransactionTimeout, Log: g.log,
+	})
+	defer withTimeout(ctx, closeTimeout, publisher.Close)
+
+	subscriptions, err := supervisor.Start(ctx, g.store, shared, webhook.Options{
+		PublishURL: ownURL + "/v1/records?txn=required", UserAgent: "oncehook/" + buildVersion(), MaxReplyBytes: int64(g.MaxBody),
+	})
+	if err != nil {
+		return err
+	}
+	api := handlers.New(handlers.Config{
+		Publisher: publisher, Stage: shared.Stage, Subscriptions: subscriptions, Topics: cluster, Ready: g.readiness(ctx, publisher),
+		AdminKey: g.AdminKey, OwnURLs: []string{ownURL}, Prefix: g.Prefix, MaxBody: int64(g.MaxBody), Log: g.log,
+	})
+	g.log.Info("listening", "url", ownURL, "node", nodeID, "version", buildVersion())
+	return g.serve(ctx, api, subscriptions.Close)
+}
+
+// serve keeps the API up while the subscriptions drain, because their webhooks are still publishing.
+func (g *gateway) serve(ctx context.Context, api http.Handler, drain func()) error {
+	server := &http.Server{
+		Handler: api, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(g.log.Handler(), slog.LevelWarn),
+	}
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error {
+		if err := server.Serve(g.listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	if g.companion != nil {
+		parts.Go(func() error { return g.companion(ctx) })
+	}
+	<-ctx.Done()
+	g.log.Info("stopping", "drain_timeout", g.DrainTimeout)
+	drain()
+	withTimeout(ctx, g.TransactionTimeout, func(ctx context.Context) {
+		if server.Shutdown(ctx) != nil {
+			_ = server.Close()
+		}
+	})
+	return parts.Wait()
+}
+
+func (g *gateway) readiness(running context.Context, publisher *publish.Publisher) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		if running.Err() != nil {
+			return "", problem.New(problem.KafkaUnavailable, "the gateway is stopping")
+		}
+		if err := publisher.Ready(); err != nil {
+			return "", err
+		}
+		// Deliveries and publishes go on without the store, so its trouble must not turn traffic away.
+		if err := g.store.Health(ctx); err != nil {
+			return err.Error(), nil //nolint:nilerr // a warning
+		}
+		return "", nil
+	}
+}
+
+// withTimeout runs a step of the shutdown, after ctx has ended.
+func withTimeout(ctx context.Context, limit time.Duration, step func(context.Context)) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
+	defer cancel()
+	step(ctx)
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/store"
+)
+
+var (
+	validPrefix = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
+	validNodeID = regexp.MustCompile(`^[A-Za-z0-9._-]{1,200}$`)
+)
+
+type serveCommand struct {
+	commonFlags
+	clusterFlags
+
+	Database string `default:"gateway.db" help:"SQLite file that holds the subscriptions."`
+}
+
+type clusterFlags struct {
+	Brokers            []string      `required:"" help:"Kafka brokers to start from." placeholder:"HOST:PORT"`
+	NodeID             string        `help:"This process's name in Kafka; keep it over restarts (host name and port)." placeholder:"NAME"`
+	Prefix             string        `default:"gateway" help:"Starts every transactional id and default group."`
+	TransactionTimeout time.Duration `default:"10s" help:"How long one commit may take. Webhooks may take longer."`
+	AdminKey           string        `help:"Bearer key for the API. Without one, the gateway listens on loopback only." placeholder:"KEY"`
+	CRC32Topics        []string      `name:"crc32-topics" env:"GATEWAY_CRC32_TOPICS" help:"Topics, or prefix* patterns, whose keys go where librdkafka puts them and not where Java does." placeholder:"TOPIC"`
+}
+
+func (c *serveCommand) Run(ctx context.Context) error {
+	if err := errors.Join(c.check(), c.tidy()); err != nil {
+		return err
+	}
+	listener, err := listen(c.Listen, c.AdminKey != "")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	db, err := store.Open(ctx, c.Database)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	g := gateway{commonFlags: c.commonFlags, clusterFlags: c.clusterFlags, listener: listener, store: db, log: c.logger()}
+	return g.run(ctx)
+}
+
+// tidy checks the flags, and forgives the ways that they are pasted.
+func (f *clusterFlags) tidy() error {
+	f.AdminKey = strings.TrimSpace(f.AdminKey)
+	f.CRC32Topics = fields(f.CRC32Topics)
+	f.Brokers = fields(f.Brokers)
+	for i, broker := range f.Brokers {
+		var err error
+		if f.Brokers[i], err = brokerAddress(broker); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(f.Brokers) == 0:
+		return errors.New("--brokers needs a host and port, such as localhost:9092")
+	case !validPrefix.MatchString(f.Prefix):
+		return errors.New("--prefix must be 1 to 64 letters, digits, dots, hyphens and underscores")
+	case f.NodeID != "" && !validNodeID.MatchString(f.NodeID):
+		return errors.New("--node-id must be 1 to 200 letters, digits, dots, hyphens and underscores")
+	case f.TransactionTimeout < time.Second || f.TransactionTimeout > 24*time.Hour:
+		return errors.New("--transaction-timeout must be from 1s to 24h")
+	default:
+		return nil
+	}
+}
+
+func fields(list []string) []string { return strings.Fields(strings.Join(list, " ")) }
+
+func brokerAddress(text string) (string, error) {
+	if scheme, rest, found := strings.Cut(text, "://"); found {
+		if !strings.EqualFold(scheme, "PLAINTEXT") && scheme != "kafka" {
+			return "", fmt.Errorf("--brokers: this version speaks only plaintext to Kafka, not %q", scheme)
+		}
+		text = rest
+	}
+	if strings.Contains(text, "@") {
+		return "", errors.New("--brokers takes hosts and ports, with no user or password")
+	}
+	if !strings.Contains(text, ":") {
+		text += ":9092"
+	}
+	_, port, err := net.SplitHostPort(text)
+	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
+		return "", fmt.Errorf("--brokers: %q is not a host and port, such as localhost:9092", text)
+	}
+	return text, nil
+}

@@ -1,0 +1,208 @@
+// Package commit turns whatever is ready into Kafka transactions, one after another.
+package commit
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/kafkatx"
+)
+
+const (
+	loadBytes = 8 << 20
+	// spacing keeps commits apart under a backlog, where fewer of them leave more CPU for delivery.
+	spacing = 25 * time.Millisecond
+)
+
+var errStarting = problem.New(problem.KafkaUnavailable, "the gateway is still connecting to Kafka")
+
+// Load is the work of one transaction. A unit is records that stand or fall together.
+type Load struct {
+	Units   [][]record.Record // each record gets its Offset
+	Offsets []kafkatx.Offset
+	Session *kafkatx.Session
+	Backlog bool // plenty more is coming, and nobody is waiting on the next commit
+}
+
+// Result is what became of a Load.
+type Result struct {
+	Outcome kafkatx.Outcome
+	Err     error
+	Refused map[int]*problem.Error // the units that an abort is blamed on, by index
+}
+
+// Source keeps its units until they have committed, so the committer needs no queue.
+type Source interface {
+	// Take offers what is ready: at least one unit, and no more once past maxBytes.
+	Take(maxBytes int) (Load, bool)
+	// Settle follows each Take that offered something.
+	Settle(Result)
+}
+
+// Committer owns one transactional producer. Only Wake and Trouble may be called beside its goroutine.
+type Committer struct {
+	cluster  *kafkatx.Cluster
+	producer *kafkatx.Producer
+	log      *slog.Logger
+	wake     chan struct{}
+	used     bool
+
+	mu      sync.Mutex
+	trouble error
+}
+
+// ID is a transactional id. No kind or name holds a slash, nor does a prefix, so no two ids are alike.
+func ID(prefix, kind, name, nodeID string) string {
+	return strings.Join([]string{prefix, kind, name, nodeID}, "/")
+}
+
+// New makes a committer with no producer epoch yet.
+func New(cluster *kafkatx.Cluster, transactionalID string, log *slog.Logger) *Committer {
+	return &Committer{cluster: cluster, producer: cluster.Producer(transactionalID), log: log, wake: make(chan struct{}, 1), trouble: errStarting}
+}
+
+// Wake says that the source may have something.
+func (c *Committer) Wake() {
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Trouble says why there is no producer to commit with, or is nil.
+func (c *Committer) Trouble() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.trouble
+}
+
+// Prepare waits for a producer, which settles every earlier transaction under its id. It is false if ctx ends first.
+func (c *Committer) Prepare(ctx context.Context) bool {
+	for failures := 1; !c.producer.Ready() && ctx.Err() == nil; failures++ {
+		err := c.producer.Init(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		c.setTrouble(err)
+		if err != nil {
+			pause(ctx, backoff(failures))
+		}
+	}
+	return ctx.Err() == nil
+}
+
+func (c *Committer) setTrouble(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil && c.cluster.Health() == nil && (c.trouble == nil || c.trouble.Error() != err.Error()) {
+		c.log.Error("cannot commit", "error", err)
+	}
+	c.trouble = err
+}
+
+// Run commits what the source offers until ctx ends.
+func (c *Committer) Run(ctx context.Context, source Source) {
+	for aborts := 0; c.Prepare(ctx); {
+		load, ok := source.Take(loadBytes)
+		if !ok {
+			select {
+			case <-c.wake:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		began := time.Now()
+		result := c.commit(ctx, load)
+		source.Settle(result)
+		switch {
+		case result.Outcome == kafkatx.Committed:
+			if aborts = 0; load.Backlog {
+				pause(ctx, spacing-time.Since(began))
+			}
+		case result.Refused == nil && c.Prepare(ctx): // first, so that readers do not wait out the pause
+			pause(ctx, backoff(aborts))
+			aborts++
+		}
+	}
+}
+
+// Close settles a transaction that was cut short, so that readers need not wait for its timeout.
+func (c *Committer) Close(ctx context.Context) {
+	if c.used && !c.producer.Ready() {
+		if err := c.producer.Init(ctx); err != nil {
+			c.log.Warn("a transaction may stay open until its timeout", "error", err)
+		}
+	}
+}
+
+func (c *Committer) commit(ctx context.Context, load Load) Result {
+	count := 0
+	for _, unit := range load.Units {
+		count += len(unit)
+	}
+	txn := kafkatx.Transaction{Records: make([]*record.Record, 0, count), Offsets: load.Offsets, Session: load.Session}
+	for _, unit := range load.Units {
+		for i := range unit {
+			txn.Records = append(txn.Records, &unit[i])
+		}
+	}
+	c.used = true
+	outcome, err := c.producer.Commit(ctx, txn)
+	result := Result{Outcome: outcome, Err: err}
+	if refusal, ok := errors.AsType[*kafkatx.RefusedError](err); ok {
+		result.Refused = c.blame(ctx, load.Units, txn.Records[refusal.Index], refusal.Problem)
+	} else if err != nil && ctx.Err() == nil {
+		c.log.Warn("a commit failed", "outcome", outcome, "error", err)
+	}
+	return result
+}
+
+// blame finds the unit of a refused record. The topic has changed since the units were checked,
+// so it checks them all again, and a hundred bad ones cost one abort.
+func (c *Committer) blame(ctx context.Context, units [][]record.Record, culprit *record.Record, cause *problem.Error) map[int]*problem.Error {
+	info, err := c.cluster.ReloadTopic(ctx, culprit.Topic)
+	now := time.Now()
+	refusal := func(r *record.Record) *problem.Error {
+		switch {
+		case r == culprit:
+			return cause
+		case r.Topic != culprit.Topic:
+			return nil
+		case err == nil:
+			return info.Check(r, now)
+		case problem.Is(err, cause.Code):
+			return cause
+		default:
+			return nil
+		}
+	}
+	refused := map[int]*problem.Error{}
+	for u, unit := range units {
+		for i := range unit {
+			if why := refusal(&unit[i]); why != nil {
+				refused[u] = why.InRecord(i)
+				break
+			}
+		}
+	}
+	return refused
+}
+
+func backoff(failures int) time.Duration {
+	return min(time.Duration(failures)*100*time.Millisecond, time.Second)
+}
+
+func pause(ctx context.Context, duration time.Duration) {
+	if duration > 0 {
+		select {
+		case <-time.After(duration):
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package delivery
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/commit"
+	"github.com/oncehook/oncehook/internal/publish"
+	"github.com/oncehook/oncehook/internal/staging"
+	"github.com/oncehook/oncehook/internal/subscription"
+	"github.com/oncehook/oncehook/kafkatx"
+)
+
+const (
+	rejoinPause  = 500 * time.Millisecond
+	leaveTimeout = 3 * time.Second
+	// maxRebalanceDrain keeps a hand-over well within the group's rebalance timeout.
+	maxRebalanceDrain = 10 * time.Second
+)
+
+// Shared is what all the engines of a process have in common.
+type Shared struct {
+	Cluster      *kafkatx.Cluster
+	Checker      publish.Checker
+	Stage        *staging.Stage
+	Budget       *staging.Budget
+	Ledger       Ledger
+	Prefix       string
+	NodeID       string
+	DrainTimeout time.Duration // how long deliveries in flight may take to finish and commit
+	Log          *slog.Logger
+}
+
+// Engine runs one version of a subscription, a group session after another.
+type Engine struct {
+	shared    Shared
+	sub       subscription.Subscription
+	handler   Handler
+	log       *slog.Logger
+	budget    *staging.Budget
+	origins   *origins
+	committer *commit.Committer
+	member    *kafkatx.Member
+	stop      context.CancelFunc
+	running   sync.WaitGroup
+
+	mu      sync.Mutex
+	session *session
+	trouble error // why there is none
+}
+
+// Start runs a subscription until Stop.
+func Start(shared Shared, sub subscription.Subscription, stored []subscription.Origin, handler Handler) *Engine {
+	log := shared.Log.With("subscription", sub.Name)
+	ctx, stop := context.WithCancel(context.Background())
+	e := &Engine{
+		shared: shared, sub: sub, handler: handler, log: log, stop: stop,
+		budget:    staging.NewBudget(shared.Budget, staging.SubscriptionBytes, staging.AttemptBytes),
+		origins:   newOrigins(stored),
+		committer: commit.New(shared.Cluster, commit.ID(shared.Prefix, "subscription", sub.Name, shared.NodeID), log),
+		member:    shared.Cluster.Member(sub.Group, shared.NodeID, sub.Topics),
+	}
+	e.running.Go(func() { e.origins.record(ctx, shared.Ledger, sub.ID, log) })
+	e.running.Go(func() { e.run(ctx) })
+	return e
+}
+
+// Stop starts no more deliveries, lets those in flight commit for a bounded time, and leaves the group.
+func (e *Engine) Stop() {
+	e.stop()
+	e.running.Wait()
+}
+
+func (e *Engine) run(ctx context.Context) {
+	// The producer comes first: its new epoch settles whatever the last session or process left
+	// undecided, so that the offsets read next are the truth.
+	for e.committer.Prepare(ctx) {
+		err := e.runSession(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		if !errors.Is(err, kafkatx.ErrRebalancing) {
+			e.setTrouble(err)
+			select {
+			case <-time.After(rejoinPause):
+			case <-ctx.Done():
+			}
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	if e.shared.Cluster.Health() == nil {
+		e.committer.Close(ctx)
+		if err := e.member.Leave(ctx); err != nil {
+			e.log.Warn("could not leave the group; its partitions move when the session times out", "error", err)
+		}
+	}
+}
+
+// runSession returns why the session ended. Its windows, tokens and commits end with it.
+func (e *Engine) runSession(ctx context.Context) error {
+	group, err := e.member.Join(ctx)
+	if err != nil {
+		return err
+	}
+	open, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	alive, kill := context.WithCancel(context.WithoutCancel(ctx))
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer kill()
+	background.Go(func() { group.Keep(alive, end) })
+
+	offsets, err := group.Offsets(open)
+	if err != nil {
+		return errors.Join(context.Cause(open), err)
+	}
+	s := newSession(alive, e, group, offsets, func(cause error) { end(cause); kill() })
+	defer s.close()
+	e.setSession(s)
+	defer e.setSession(nil)
+	e.log.Info("reading", "partitions", len(group.Partitions))
+
+	var work sync.WaitGroup
+	work.Go(func() { s.fetcher.Run(open) })
+	work.Go(func() { e.committer.Run(alive, s) })
+	<-open.Done()
+	cause := context.Cause(open)
+	switch {
+	case errors.Is(cause, kafkatx.ErrRebalancing):
+		e.log.Info("joining the group again", "reason", cause)
+		s.drain(min(e.shared.DrainTimeout, maxRebalanceDrain))
+	case ctx.Err() != nil:
+		s.drain(e.shared.DrainTimeout)
+	}
+	kill()
+	work.Wait()
+	return cause
+}
+
+func (e *Engine) setSession(s *session) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.session, e.trouble = s, nil
+}
+
+func (e *Engine) setTrouble(err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.trouble == nil || e.trouble.Error() != err.Error() {
+		e.log.Warn("not reading; will join the group again", "error", err)
+	}
+	e.trouble = err
+}

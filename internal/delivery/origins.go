@@ -1,0 +1,116 @@
+package delivery
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/subscription"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+// Ledger remembers for which partitions Kafka has held an offset.
+type Ledger interface {
+	MarkCommitted(ctx context.Context, subscriptionID string, origins []subscription.Origin) error
+}
+
+type originKey struct {
+	topic.Partition
+	topicID string
+}
+
+// origins tells a partition that is new from one whose offset is lost. It answers from memory and
+// writes behind, so that a failing store holds up no delivery.
+type origins struct {
+	news chan struct{}
+
+	mu         sync.Mutex
+	known      map[originKey]subscription.Origin
+	unrecorded []subscription.Origin
+}
+
+func newOrigins(stored []subscription.Origin) *origins {
+	o := &origins{news: make(chan struct{}, 1), known: map[originKey]subscription.Origin{}}
+	for _, origin := range stored {
+		o.known[originKey{topic.Partition{Topic: origin.Topic, Index: origin.Partition}, origin.TopicID}] = origin
+	}
+	return o
+}
+
+// of is offset 0 for a partition that was added, or a topic recreated, after the subscription was made.
+func (o *origins) of(p topic.Partition, topicID string) subscription.Origin {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if origin, ok := o.known[originKey{p, topicID}]; ok {
+		return origin
+	}
+	return subscription.Origin{Topic: p.Topic, TopicID: topicID, Partition: p.Index}
+}
+
+func (o *origins) markCommitted(p topic.Partition, topicID string) {
+	origin := o.of(p, topicID)
+	if origin.Committed {
+		return
+	}
+	origin.Committed = true
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.known[originKey{p, topicID}] = origin
+	o.unrecorded = append(o.unrecorded, origin)
+	select {
+	case o.news <- struct{}{}:
+	default:
+	}
+}
+
+// record writes to the ledger until ctx ends, and once more then.
+func (o *origins) record(ctx context.Context, ledger Ledger, subscriptionID string, log *slog.Logger) {
+	var retry <-chan time.Time
+	for ctx.Err() == nil {
+		select {
+		case <-o.news:
+		case <-retry:
+		case <-ctx.Done():
+		}
+		err := o.flush(context.WithoutCancel(ctx), ledger, subscriptionID)
+		if err != nil && retry == nil {
+			log.Warn("could not note the first commit in the store; will try again", "error", err)
+		}
+		if retry = nil; err != nil {
+			retry = time.After(2 * time.Second)
+		}
+	}
+}
+
+func (o *origins) flush(ctx context.Context, ledger Ledger, subscriptionID string) error {
+	o.mu.Lock()
+	batch := o.unrecorded
+	o.mu.Unlock()
+	if len(batch) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+	defer cancel()
+	if err := ledger.MarkCommitted(ctx, subscriptionID, batch); err != nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.unrecorded = o.unrecorded[len(batch):]
+	return nil
+}
+
+// Origins is what the engine has learnt of these topics, for the one that takes over from it.
+func (e *Engine) Origins(topics []string) []subscription.Origin {
+	e.origins.mu.Lock()
+	defer e.origins.mu.Unlock()
+	var known []subscription.Origin
+	for _, origin := range e.origins.known {
+		if slices.Contains(topics, origin.Topic) {
+			known = append(known, origin)
+		}
+	}
+	return known
+}

@@ -1,0 +1,131 @@
+package webhook
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/delivery"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/recordjson"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+const timestampLayout = "2006-01-02T15:04:05.000Z"
+
+var jsonType, bytesType = []string{"application/json"}, []string{"application/octet-stream"}
+
+// Size is about what a record adds to a JSON body.
+func (w *Webhook) Size(r *record.Record) int { return recordjson.EstimateLen(r) + len(",") }
+
+// Overhead is about what a JSON body takes without records.
+func (w *Webhook) Overhead() int {
+	const namesAndToken = 160
+	return namesAndToken + len(w.spec.Name) + len(w.options.PublishURL)
+}
+
+// newRequest returns no request, and the answer instead, for records that cannot be sent as they are.
+func (w *Webhook) newRequest(d delivery.Delivery) (*http.Request, delivery.Answer) {
+	if w.spec.Encoding == record.EncodingJSON {
+		for i := range d.Records {
+			if value := d.Records[i].Value; value != nil && !recordjson.IsJSON(value) {
+				answer := delivery.Answer{Class: delivery.Rejected, Err: fmt.Errorf(`the value at offset %d is not JSON, and "encoding" is "json"`, d.Records[i].Offset)}
+				if len(d.Records) > 1 {
+					answer.Fits = max(i, 1)
+				}
+				return nil, answer
+			}
+		}
+	}
+	header := make(http.Header, len(w.header)+5)
+	maps.Copy(header, w.header)
+	var body []byte
+	if w.spec.Format == subscription.FormatRaw {
+		body = d.Records[0].Value
+		describe(header, &d.Records[0])
+	} else {
+		var fits int
+		if body, fits = w.envelope(d); fits < len(d.Records) {
+			return nil, delivery.Answer{Class: delivery.Rejected, Fits: fits, Err: errBatchTooLarge}
+		}
+		header["Content-Type"] = jsonType
+	}
+	values := []string{strconv.Itoa(d.Attempt), deliveryID(d), strconv.FormatInt(time.Now().Unix(), 10), d.Token}
+	header["X-Delivery-Attempt"], header["Webhook-Id"], header["Webhook-Timestamp"] = values[0:1], values[1:2], values[2:3]
+	if d.Token != "" {
+		header["X-Txn-Token"] = values[3:4]
+	}
+	// With no GetBody, net/http cannot send the request a second time under the same token.
+	request := &http.Request{Method: http.MethodPost, URL: w.url, Host: w.url.Host, Header: header, ContentLength: int64(len(body))}
+	if len(body) > 0 {
+		request.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return request, delivery.Answer{}
+}
+
+var errBatchTooLarge = errors.New("the batch is over max_bytes")
+
+// envelope is the JSON body, if all the records fit in it. A first record always does.
+func (w *Webhook) envelope(d delivery.Delivery) (body []byte, fits int) {
+	size := w.Overhead()
+	for i := range d.Records {
+		size += w.Size(&d.Records[i])
+	}
+	body = append(make([]byte, 0, size), `{"subscription":`...)
+	body = recordjson.AppendString(body, w.spec.Name)
+	body = strconv.AppendInt(append(body, `,"attempt":`...), int64(d.Attempt), 10)
+	if d.Token != "" {
+		body = recordjson.AppendString(append(body, `,"txn":{"token":`...), d.Token)
+		body = recordjson.AppendString(append(body, `,"publish_url":`...), w.options.PublishURL)
+		body = append(body, '}')
+	}
+	body = append(body, `,"records":[`...)
+	const end = "]}"
+	for i := range d.Records {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = recordjson.AppendRecord(body, &d.Records[i], w.spec.Encoding)
+		if i > 0 && len(body)+len(end) > w.spec.Batch.MaxBytes {
+			return nil, i
+		}
+	}
+	return append(body, end...), len(d.Records)
+}
+
+// describe puts all of a record but its value in headers, escaped so that none can pose as another.
+func describe(header http.Header, r *record.Record) {
+	if header["Content-Type"] = bytesType; recordjson.IsJSON(r.Value) {
+		header["Content-Type"] = jsonType
+	}
+	header.Set("X-Record-Topic", r.Topic)
+	header.Set("X-Record-Partition", strconv.Itoa(int(r.Partition)))
+	header.Set("X-Record-Offset", strconv.FormatInt(r.Offset, 10))
+	if !r.Timestamp.IsZero() {
+		header.Set("X-Record-Timestamp", r.Timestamp.UTC().Format(timestampLayout))
+	}
+	if r.Key != nil {
+		header.Set("X-Record-Key", record.Escape(r.Key))
+	}
+	if r.Value == nil {
+		header.Set("X-Record-Tombstone", "true")
+	}
+	if len(r.Headers) > 0 {
+		header.Set("X-Record-Headers", string(record.AppendHeaderQuery(nil, r.Headers)))
+	}
+}
+
+func deliveryID(d delivery.Delivery) string {
+	var scratch [256]byte
+	name := append(append(scratch[:0], d.Stream...), '/')
+	name = append(strconv.AppendInt(name, d.Records[0].Offset, 10), '-')
+	sum := sha256.Sum256(strconv.AppendInt(name, d.Records[len(d.Records)-1].Offset, 10))
+	return string(hex.AppendEncode(append(scratch[:0], "msg_"...), sum[:16]))
+}

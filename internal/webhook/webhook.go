@@ -1,0 +1,116 @@
+// Package webhook delivers records to an app over HTTP, and says what its answer means.
+package webhook
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/delivery"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+// Options are the same for all the webhooks of a process.
+type Options struct {
+	PublishURL    string
+	UserAgent     string
+	MaxReplyBytes int64
+}
+
+// Webhook is one subscription's delivery.Handler.
+type Webhook struct {
+	spec    subscription.Spec
+	options Options
+	url     *url.URL
+	header  http.Header // what every request carries
+	pooled  *http.Transport
+	fresh   *http.Transport
+}
+
+// New makes a webhook with connections of its own, so that it starves no other.
+func New(spec subscription.Spec, options Options) (*Webhook, error) {
+	address, err := url.Parse(spec.URL)
+	if err != nil {
+		return nil, fmt.Errorf("subscription %q has a malformed url", spec.Name)
+	}
+	w := &Webhook{spec: spec, options: options, url: address, header: http.Header{"User-Agent": {options.UserAgent}}}
+	for name, value := range spec.Headers {
+		w.header.Set(name, string(value))
+	}
+	if spec.Transactional {
+		w.header.Set("X-Txn-Publish-Url", options.PublishURL)
+	}
+	w.pooled = &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: spec.Timeout}).DialContext,
+		TLSHandshakeTimeout: spec.Timeout,
+		MaxIdleConnsPerHost: spec.Concurrency,
+		IdleConnTimeout:     time.Minute,
+		DisableCompression:  true,
+	}
+	w.fresh = w.pooled.Clone()
+	w.fresh.DisableKeepAlives = true
+	return w, nil
+}
+
+// Close closes the connections that are kept alive.
+func (w *Webhook) Close() { w.pooled.CloseIdleConnections() }
+
+// Handle makes one request. It follows no redirect and repeats nothing.
+func (w *Webhook) Handle(ctx context.Context, d delivery.Delivery) delivery.Answer {
+	request, refusal := w.newRequest(d)
+	if request == nil {
+		return refusal
+	}
+	ctx, cancel := context.WithTimeout(ctx, w.spec.Timeout)
+	defer cancel()
+	var seen progress
+	transport := w.pooled
+	if d.Afresh {
+		transport = w.fresh
+	}
+	response, err := transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, seen.trace())))
+	if err != nil {
+		return w.unanswered(ctx, &seen, err)
+	}
+	defer response.Body.Close()
+	return w.answered(response, len(d.Records))
+}
+
+// progress is how far a request got.
+type progress struct{ connected, reused, answering atomic.Bool }
+
+func (p *progress) trace() *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{
+		GotConn:              func(info httptrace.GotConnInfo) { p.connected.Store(true); p.reused.Store(info.Reused) },
+		GotFirstResponseByte: func() { p.answering.Store(true) },
+	}
+}
+
+func (w *Webhook) unanswered(ctx context.Context, seen *progress, err error) delivery.Answer {
+	switch {
+	case !seen.connected.Load(), isTLSFailure(err):
+		return delivery.Answer{Class: delivery.Unavailable, Err: fmt.Errorf("no connection to the webhook: %w", err)}
+	case ctx.Err() != nil:
+		return delivery.Answer{Class: delivery.Failed, Err: fmt.Errorf("the webhook did not answer within its timeout of %s", w.spec.Timeout)}
+	case seen.reused.Load() && !seen.answering.Load():
+		return delivery.Answer{Class: delivery.Stale, Err: err}
+	default:
+		return delivery.Answer{Class: delivery.Failed, Err: fmt.Errorf("the connection to the webhook broke: %w", err)}
+	}
+}
+
+// isTLSFailure finds those that show only after the handshake, as a refused client certificate does in TLS 1.3.
+func isTLSFailure(err error) bool {
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return true
+	}
+	operation, ok := errors.AsType[*net.OpError](err)
+	return ok && operation.Op == "remote error"
+}

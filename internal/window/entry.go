@@ -1,0 +1,74 @@
+package window
+
+import (
+	"container/heap"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/staging"
+)
+
+type state uint8
+
+const (
+	waiting state = iota // for its turn
+	running
+	resting // until a time
+	finished
+)
+
+// Entry is the records of one delivery: a contiguous run of the partition that commits whole.
+type Entry struct {
+	Records []record.Record
+	Outputs staging.Outputs // once finished
+
+	// The window leaves these to its owner.
+	Spent    int   // attempts
+	Setbacks int   // failures that spent none
+	Err      error // the last failure of either kind
+
+	state      state
+	void       bool // running, on top of work that has been undone
+	bytes      int
+	restUntil  time.Time
+	blockers   int      // unfinished entries just ahead of it in the order of its keys
+	dependents []*Entry // those that it blocks
+}
+
+// Offset is the first record's.
+func (e *Entry) Offset() int64 { return e.Records[0].Offset }
+
+func newEntry(records []record.Record) *Entry {
+	e := &Entry{Records: records[:len(records):len(records)]}
+	for i := range records {
+		e.bytes += records[i].Footprint()
+	}
+	return e
+}
+
+// entryHeap is a priority queue of entries.
+type entryHeap struct {
+	entries []*Entry
+	before  func(a, b *Entry) bool
+}
+
+func (h *entryHeap) first() *Entry {
+	if len(h.entries) == 0 {
+		return nil
+	}
+	return h.entries[0]
+}
+
+func (h *entryHeap) add(e *Entry) { heap.Push(h, e) }
+func (h *entryHeap) dropFirst()   { heap.Pop(h) }
+
+func (h *entryHeap) Len() int           { return len(h.entries) }
+func (h *entryHeap) Less(i, j int) bool { return h.before(h.entries[i], h.entries[j]) }
+func (h *entryHeap) Swap(i, j int)      { h.entries[i], h.entries[j] = h.entries[j], h.entries[i] }
+func (h *entryHeap) Push(e any)         { h.entries = append(h.entries, e.(*Entry)) } //nolint:forcetypeassert,errcheck // only add pushes
+
+func (h *entryHeap) Pop() any {
+	last := len(h.entries) - 1
+	h.entries[last], h.entries = nil, h.entries[:last]
+	return nil
+}

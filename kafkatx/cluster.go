@@ -1,0 +1,156 @@
+// Package kafkatx is the gateway's way to Kafka: transactions with their three outcomes, group
+// membership, fetching, offsets and topics. It is the gateway's own, and no API for other programs.
+//
+// It sends sarama's requests itself and leaves sarama's producer and consumer aside. Those retry in
+// silence and take no context, and exactly-once depends on knowing whether a request may have been
+// sent and on being able to stop the next one.
+package kafkatx
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+	metrics "github.com/rcrowley/go-metrics"
+
+	"github.com/oncehook/oncehook/internal/problem"
+)
+
+const (
+	watchInterval = time.Second
+	lookupTimeout = 4 * time.Second
+)
+
+var silenceMetrics = sync.OnceFunc(func() { metrics.UseNilMetrics = true })
+
+// Config says how to reach a cluster.
+type Config struct {
+	Brokers            []string
+	ClientID           string
+	Compression        string // none, gzip, snappy, lz4 or zstd
+	TransactionTimeout time.Duration
+	CreateMissing      bool // make a topic when it is first published or subscribed to
+	Log                *slog.Logger
+}
+
+// Cluster is the connections to one cluster and what is known of it. It is safe for concurrent use.
+type Cluster struct {
+	config   Config
+	codec    sarama.CompressionCodec
+	pool     *pool
+	stop     context.CancelFunc
+	watching sync.WaitGroup
+
+	mu           sync.RWMutex
+	brokers      map[int32]string
+	controller   int32
+	preferred    string // the broker that last answered a question that any could
+	topics       map[string]*trackedTopic
+	coordinators map[coordinatorKey]string
+	trouble      error
+	reachable    context.Context // ends, with the cause, when trouble begins
+	unreachable  context.CancelCauseFunc
+}
+
+// Connect starts watching a cluster, which need not be reachable yet.
+func Connect(config Config) (*Cluster, error) {
+	silenceMetrics()
+	settings := sarama.NewConfig()
+	settings.Version = sarama.V4_0_0_0 // a ceiling: each request is clamped to its broker
+	settings.ClientID = config.ClientID
+	if err := settings.Validate(); err != nil {
+		return nil, fmt.Errorf("configuring the Kafka client: %w", err)
+	}
+	c := &Cluster{
+		config:       config,
+		pool:         newPool(settings),
+		topics:       map[string]*trackedTopic{},
+		coordinators: map[coordinatorKey]string{},
+	}
+	if err := c.codec.UnmarshalText([]byte(config.Compression)); err != nil {
+		return nil, fmt.Errorf("choosing the compression: %w", err)
+	}
+	c.reachable, c.unreachable = context.WithCancelCause(context.Background())
+	ctx, stop := context.WithCancel(context.Background())
+	c.stop = stop
+	c.watching.Go(func() { c.watch(ctx) })
+	return c, nil
+}
+
+// Close ends every connection.
+func (c *Cluster) Close() {
+	c.stop()
+	c.watching.Wait()
+	c.pool.cutAll()
+}
+
+// Health is nil unless no broker answered when last asked.
+func (c *Cluster) Health() error {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.trouble
+}
+
+func (c *Cluster) watch(ctx context.Context) {
+	for {
+		err := c.refresh(ctx, c.topicsInUse()...)
+		if ctx.Err() != nil {
+			return
+		}
+		c.setHealth(err)
+		c.pool.closeUnused()
+		if !sleep(ctx, watchInterval) {
+			return
+		}
+	}
+}
+
+func (c *Cluster) setHealth(err error) {
+	if err != nil {
+		err = problem.New(problem.KafkaUnavailable,
+			"Kafka is unreachable at %s (%v); check that it is running, and that --brokers and its advertised.listeners name addresses that the gateway can reach",
+			strings.Join(c.config.Brokers, ","), err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case err != nil && c.trouble == nil:
+		c.config.Log.Error("no broker answers", "error", err)
+		c.unreachable(err)
+	case err == nil && c.trouble != nil:
+		c.config.Log.Info("Kafka answers again")
+		c.reachable, c.unreachable = context.WithCancelCause(context.Background())
+	}
+	c.trouble = err
+}
+
+// whileReachable runs work, and gives it up as soon as no broker answers.
+func (c *Cluster) whileReachable(ctx context.Context, work func(context.Context) error) error {
+	c.mu.RLock()
+	reachable := c.reachable
+	c.mu.RUnlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(reachable, cancel)()
+	err := work(ctx)
+	if err != nil && reachable.Err() != nil {
+		return context.Cause(reachable)
+	}
+	return err
+}
+
+// asked runs a look-up or a change for a waiting caller: promptly, and with an error fit to show.
+func (c *Cluster) asked(ctx context.Context, what string, try func(context.Context) error) error {
+	if err := c.Health(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*lookupTimeout)
+	defer cancel()
+	return explain(what, c.whileReachable(ctx, func(ctx context.Context) error {
+		return persist(ctx, passing, func() error { return try(ctx) })
+	}))
+}

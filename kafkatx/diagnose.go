@@ -1,0 +1,75 @@
+package kafkatx
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/problem"
+)
+
+// diagnose says why a producer could not be made, and the cure.
+func (p *Producer) diagnose(ctx context.Context, err error) error {
+	c := p.cluster
+	switch codeOf(err) {
+	case sarama.ErrUnsupportedVersion:
+		return problem.New(problem.KafkaUnavailable,
+			"the broker is older than Kafka 2.5, and would let a replaced gateway commit; upgrade it to 2.5 or later")
+	case sarama.ErrInvalidTransactionTimeout:
+		return problem.New(problem.KafkaUnavailable,
+			"--transaction-timeout %s is above the broker's transaction.max.timeout.ms; lower the first or raise the second", c.config.TransactionTimeout)
+	case sarama.ErrTransactionalIDAuthorizationFailed:
+		return problem.New(problem.KafkaUnavailable, "Kafka's ACLs do not let the gateway write with transactional id %q; grant it", p.id)
+	}
+	if trouble := c.Health(); trouble != nil {
+		return trouble
+	}
+	if cure := c.missingLog(ctx, "transaction log", "transaction.state.log.replication.factor", "transaction.state.log.min.isr"); cure != nil {
+		return cure
+	}
+	return explain("start a transactional producer", err)
+}
+
+// missingLog recognises a cluster too small for one of Kafka's own logs. Such a broker answers only
+// COORDINATOR_NOT_AVAILABLE, for ever. Each setting is a number of brokers that the log needs.
+func (c *Cluster) missingLog(ctx context.Context, log string, settings ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	c.mu.RLock()
+	brokers := c.brokers
+	c.mu.RUnlock()
+	values := c.brokerSettings(ctx, brokers)
+	for _, setting := range settings {
+		if needed, _ := strconv.Atoi(values[setting]); needed > len(brokers) {
+			return problem.New(problem.KafkaUnavailable,
+				"Kafka has no working %s: %s is %d, and the cluster has %d live broker(s); start more brokers, or set %s to %d on the broker",
+				log, setting, needed, len(brokers), strings.Join(settings, " and "), len(brokers))
+		}
+	}
+	return nil
+}
+
+// brokerSettings is those of any one broker, or none.
+func (c *Cluster) brokerSettings(ctx context.Context, brokers map[int32]string) map[string]string {
+	values := map[string]string{}
+	for id, address := range brokers {
+		err := c.pool.call(ctx, address, func(b *sarama.Broker) error {
+			response, err := describeConfigs(b, sarama.BrokerResource, strconv.Itoa(int(id)))
+			if err != nil {
+				return err
+			}
+			for _, resource := range response.Resources {
+				for _, entry := range resource.Configs {
+					values[entry.Name] = entry.Value
+				}
+			}
+			return nil
+		})
+		if err == nil {
+			break
+		}
+	}
+	return values
+}

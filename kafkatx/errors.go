@@ -1,0 +1,112 @@
+package kafkatx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/problem"
+)
+
+// wireError is a request that got no answer.
+type wireError struct {
+	address   string
+	cause     error
+	maybeSent bool // it may have arrived, or may yet
+}
+
+func (e *wireError) Error() string { return fmt.Sprintf("broker %s: %v", e.address, e.cause) }
+func (e *wireError) Unwrap() error { return e.cause }
+
+// answer turns an error code into an error.
+func answer(code sarama.KError) error {
+	if code == sarama.ErrNoError {
+		return nil
+	}
+	return code
+}
+
+// codeOf is the broker's error code in err, if there is one.
+func codeOf(err error) sarama.KError {
+	code, _ := errors.AsType[sarama.KError](err)
+	return code
+}
+
+// unanswered reports whether a request may still be on its way to the broker.
+func unanswered(err error) bool {
+	wire, ok := errors.AsType[*wireError](err)
+	return ok && wire.maybeSent
+}
+
+// passing reports whether asking again may help.
+func passing(err error) bool {
+	if _, ok := errors.AsType[*wireError](err); ok {
+		return true
+	}
+	switch codeOf(err) {
+	case sarama.ErrInvalidMessage, sarama.ErrUnknownTopicOrPartition, sarama.ErrLeaderNotAvailable,
+		sarama.ErrNotLeaderForPartition, sarama.ErrRequestTimedOut, sarama.ErrBrokerNotAvailable,
+		sarama.ErrReplicaNotAvailable, sarama.ErrNetworkException, sarama.ErrOffsetsLoadInProgress,
+		sarama.ErrConsumerCoordinatorNotAvailable, sarama.ErrNotCoordinatorForConsumer,
+		sarama.ErrNotEnoughReplicas, sarama.ErrNotEnoughReplicasAfterAppend, sarama.ErrNotController,
+		sarama.ErrConcurrentTransactions, sarama.ErrKafkaStorageError, sarama.ErrFencedLeaderEpoch,
+		sarama.ErrUnknownLeaderEpoch, sarama.ErrOffsetNotAvailable, sarama.ErrUnstableOffsetCommit:
+		return true
+	default:
+		return false
+	}
+}
+
+// passingAndSettled is passing for the steps of an open transaction. A request that went unanswered
+// may land at any later time, so it is never sent again: the transaction is abandoned, and the abort
+// markers of the next epoch fence it.
+func passingAndSettled(err error) bool { return passing(err) && !unanswered(err) }
+
+// persist calls try until it succeeds, fails for good, or ctx ends. The first waits are short because
+// back-to-back transactions meet CONCURRENT_TRANSACTIONS for a millisecond or two.
+func persist(ctx context.Context, again func(error) bool, try func() error) error {
+	for wait := time.Millisecond; ; wait = min(wait+wait/2, 250*time.Millisecond) {
+		if err := try(); err == nil || !again(err) || !sleep(ctx, wait) {
+			return err
+		}
+	}
+}
+
+// sleep reports whether it slept its whole time.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	timer := time.NewTimer(duration)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// explain makes an error fit to show to a caller.
+func explain(what string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if known, ok := errors.AsType[*problem.Error](err); ok {
+		return known
+	}
+	switch codeOf(err) {
+	case sarama.ErrTopicAuthorizationFailed, sarama.ErrGroupAuthorizationFailed, sarama.ErrClusterAuthorizationFailed:
+		return problem.New(problem.Forbidden, "Kafka's ACLs do not let the gateway %s: %v", what, err)
+	default:
+		return problem.New(problem.KafkaUnavailable, "Kafka did not let the gateway %s: %v", what, err)
+	}
+}
+
+// unsent marks a failed look-up as harmless: the request that it was for never left.
+func unsent(err error) error {
+	if wire, ok := errors.AsType[*wireError](err); ok {
+		return &wireError{address: wire.address, cause: wire.cause}
+	}
+	return err
+}

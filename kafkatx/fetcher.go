@@ -1,0 +1,205 @@
+package kafkatx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+const (
+	longPoll        = 5 * time.Second
+	firstFetchBytes = 64 << 10
+	leastFetchBytes = 4 << 10
+)
+
+// Sink takes one partition's records. A Fetcher calls it from one goroutine.
+type Sink interface {
+	// HasRoom says whether to fetch more. When it turns true, call Fetcher.Wake.
+	HasRoom() bool
+	// Add takes the next step through the partition, which may be empty.
+	Add(Fetched)
+	// Stalled says why fetching fails. It is tried again, except after ErrOffsetBeyondLog.
+	Stalled(error)
+}
+
+// Fetcher reads partitions for as long as each one's sink has room.
+//
+// A partition that finds room while its leader's long poll is out does not wait for that to end. It
+// starts another and takes the idle partitions along, so that the two merge when the first runs out.
+type Fetcher struct {
+	cluster       *Cluster
+	committedOnly bool
+	stepBytes     int
+	feeds         []*feed
+	wake          chan struct{}
+	replies       chan fetchReply
+}
+
+type feed struct {
+	topic.Partition
+	sink     Sink
+	offset   int64
+	maxBytes int
+	asking   int // requests out for this offset
+	behind   bool
+	failures int
+	restTill time.Time
+	halted   bool
+}
+
+type fetchRequest struct {
+	feeds  []*feed
+	wants  []want
+	needed bool
+}
+
+type fetchReply struct {
+	*fetchRequest
+	results []fetchResult
+}
+
+// Fetcher makes a fetcher that aims to hand a sink at most stepBytes at a time.
+func (c *Cluster) Fetcher(committedOnly bool, stepBytes int) *Fetcher {
+	return &Fetcher{cluster: c, committedOnly: committedOnly, stepBytes: stepBytes, wake: make(chan struct{}, 1), replies: make(chan fetchReply)}
+}
+
+// Follow adds a partition, before Run.
+func (f *Fetcher) Follow(p topic.Partition, offset int64, sink Sink) {
+	f.feeds = append(f.feeds, &feed{Partition: p, sink: sink, offset: offset, maxBytes: min(firstFetchBytes, f.stepBytes), behind: true})
+}
+
+// Wake makes the fetcher ask the sinks for room again.
+func (f *Fetcher) Wake() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run fetches until ctx ends.
+func (f *Fetcher) Run(ctx context.Context) {
+	var requests sync.WaitGroup
+	defer requests.Wait()
+	rested := time.NewTimer(longPoll)
+	defer rested.Stop()
+	for {
+		now := time.Now()
+		for address, request := range f.plan(now) {
+			if request.needed {
+				f.send(ctx, &requests, address, request)
+			}
+		}
+		rested.Reset(f.shortestRest(now))
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.wake:
+		case <-rested.C:
+		case reply := <-f.replies:
+			f.take(reply)
+		}
+	}
+}
+
+func (f *Fetcher) plan(now time.Time) map[string]*fetchRequest {
+	requests := map[string]*fetchRequest{}
+	for _, feed := range f.feeds {
+		if feed.halted || feed.restTill.After(now) || (feed.asking > 0 && feed.behind) || !feed.sink.HasRoom() {
+			continue
+		}
+		address, epoch, err := f.cluster.leaderOf(feed.Partition)
+		if err != nil {
+			feed.fail(err)
+			continue
+		}
+		if requests[address] == nil {
+			requests[address] = &fetchRequest{}
+		}
+		request := requests[address]
+		request.feeds = append(request.feeds, feed)
+		request.wants = append(request.wants, want{Partition: feed.Partition, offset: feed.offset, epoch: epoch, maxBytes: feed.maxBytes})
+		request.needed = request.needed || feed.asking == 0
+	}
+	return requests
+}
+
+func (f *Fetcher) send(ctx context.Context, requests *sync.WaitGroup, address string, request *fetchRequest) {
+	for _, feed := range request.feeds {
+		feed.asking++
+	}
+	requests.Go(func() {
+		reply := fetchReply{request, f.cluster.fetch(ctx, address, request.wants, f.committedOnly, longPoll)}
+		select {
+		case f.replies <- reply:
+		case <-ctx.Done():
+		}
+	})
+}
+
+func (f *Fetcher) shortestRest(now time.Time) time.Duration {
+	shortest := time.Hour
+	for _, feed := range f.feeds {
+		if rest := feed.restTill.Sub(now); rest > 0 {
+			shortest = min(shortest, rest)
+		}
+	}
+	return shortest
+}
+
+func (f *Fetcher) take(reply fetchReply) {
+	moved := false
+	for i, result := range reply.results {
+		moved = moved || (result.err == nil && result.Next > reply.wants[i].offset)
+	}
+	for i, feed := range reply.feeds {
+		if feed.halted || feed.offset != reply.wants[i].offset {
+			continue // another request has brought this already
+		}
+		feed.asking--
+		result := reply.results[i]
+		if result.err != nil {
+			feed.fail(result.err)
+			continue
+		}
+		if result.behind && !moved { // the broker holds back; do not spin
+			feed.restTill = time.Now().Add(50 * time.Millisecond)
+		}
+		feed.behind = result.behind
+		if result.Next > feed.offset {
+			feed.offset, feed.asking = result.Next, 0
+			feed.resize(result, f.stepBytes)
+		} else if feed.failures == 0 {
+			continue
+		}
+		feed.failures = 0
+		feed.sink.Add(result.Fetched)
+	}
+}
+
+// resize steers by what a fetch held once decompressed: the broker's limit counts compressed bytes.
+func (f *feed) resize(result fetchResult, stepBytes int) {
+	switch {
+	case result.bytes > stepBytes:
+		f.maxBytes = max(f.maxBytes/2, leastFetchBytes)
+	case result.bytes < stepBytes/2 && result.behind:
+		f.maxBytes = min(f.maxBytes*2, stepBytes)
+	}
+}
+
+// fail leaves finding a new leader to the cluster's watch.
+func (f *feed) fail(err error) {
+	const quietFailures = 5 // a leader that moves is no news
+	f.failures++
+	f.behind = true
+	f.halted = errors.Is(err, ErrOffsetBeyondLog)
+	f.restTill = time.Now().Add(min(time.Duration(f.failures)*100*time.Millisecond, time.Second))
+	if f.halted {
+		f.sink.Stalled(err)
+	} else if f.failures > quietFailures {
+		f.sink.Stalled(explain(fmt.Sprintf("fetch partition %d of topic %q", f.Index, f.Topic), err))
+	}
+}

@@ -1,0 +1,122 @@
+package kafkatx
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+// Offset is a group's place in one partition.
+type Offset struct {
+	topic.Partition
+	Next    int64  // the first offset not yet dealt with
+	TopicID string // empty if another program committed it, or the broker has no topic ids
+	Lost    int64  // offsets that retention removed before they were read, in all
+}
+
+// offsetNote rides in a committed offset's metadata. Fields may be added, and none ever changed.
+type offsetNote struct {
+	Oncehook int    `json:"oncehook"`
+	TopicID  string `json:"topic_id,omitempty"`
+	Lost     int64  `json:"lost,omitempty"`
+}
+
+func (o Offset) note() *string {
+	encoded, _ := json.Marshal(offsetNote{Oncehook: 1, TopicID: o.TopicID, Lost: o.Lost}) //nolint:errchkjson // numbers and text
+	return new(string(encoded))
+}
+
+// readOffset takes metadata that is not a note for another program's, and keeps the offset.
+func readOffset(p topic.Partition, next int64, metadata string) Offset {
+	var note offsetNote
+	if json.Unmarshal([]byte(metadata), &note) != nil || note.Oncehook < 1 {
+		return Offset{Partition: p, Next: next}
+	}
+	return Offset{Partition: p, Next: next, TopicID: note.TopicID, Lost: note.Lost}
+}
+
+// Of reports whether the offset is of the topic that has this id, and not of an earlier one by the same name.
+func (o Offset) Of(topicID string) bool {
+	return o.TopicID == "" || topicID == "" || o.TopicID == topicID
+}
+
+func offsetsByTopic(offsets []Offset) map[string][]*sarama.PartitionOffsetMetadata {
+	byTopic := map[string][]*sarama.PartitionOffsetMetadata{}
+	for _, o := range offsets {
+		byTopic[o.Topic] = append(byTopic[o.Topic], &sarama.PartitionOffsetMetadata{Partition: o.Index, Offset: o.Next, LeaderEpoch: -1, Metadata: o.note()})
+	}
+	return byTopic
+}
+
+// checkTopicIDs keeps records from committing under the id of a topic that they did not come from:
+// fetches go by name, and notice nothing when a topic is recreated.
+func (c *Cluster) checkTopicIDs(ctx context.Context, offsets []Offset) error {
+	var names []string
+	for _, o := range offsets {
+		names = append(names, o.Topic)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	var layouts map[string]*layout
+	err := persist(ctx, passing, func() (err error) { layouts, err = c.freshLayouts(ctx, names...); return err })
+	if err != nil {
+		return fmt.Errorf("looking up the input topics: %w", err)
+	}
+	for _, o := range offsets {
+		if l := layouts[o.Topic]; l.refusal != sarama.ErrNoError || l.id != o.TopicID {
+			return fmt.Errorf("%w: topic %q was deleted", ErrSessionOver, o.Topic)
+		}
+	}
+	return nil
+}
+
+// GroupOffsets is the group's offsets as last committed, for showing. Resume only from Session.Offsets.
+func (c *Cluster) GroupOffsets(ctx context.Context, group string, partitions []topic.Partition) (offsets map[topic.Partition]Offset, err error) {
+	err = c.asked(ctx, fmt.Sprintf("read the offsets of group %q", group), func(ctx context.Context) error {
+		offsets, err = c.fetchOffsets(ctx, group, partitions, false)
+		return err
+	})
+	return offsets, err
+}
+
+func (c *Cluster) fetchOffsets(ctx context.Context, group string, partitions []topic.Partition, stable bool) (map[topic.Partition]Offset, error) {
+	offsets := map[topic.Partition]Offset{}
+	if len(partitions) == 0 {
+		return offsets, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	request := &sarama.OffsetFetchRequest{Version: 7, ConsumerGroup: group, RequireStable: stable}
+	for _, p := range partitions {
+		request.AddPartition(p.Topic, p.Index)
+	}
+	err := c.atCoordinator(ctx, coordinatorKey{sarama.CoordinatorGroup, group}, func(b *sarama.Broker) error {
+		response, err := b.FetchOffset(request)
+		if err != nil {
+			return err
+		}
+		if response.Err != sarama.ErrNoError {
+			return response.Err
+		}
+		for _, p := range partitions {
+			switch block := response.GetBlock(p.Topic, p.Index); {
+			case block == nil:
+				return sarama.ErrIncompleteResponse
+			case block.Err != sarama.ErrNoError:
+				return block.Err
+			case block.Offset >= 0:
+				offsets[p] = readOffset(p, block.Offset, block.Metadata)
+			}
+		}
+		return nil
+	})
+	if codeOf(err) == sarama.ErrGroupIDNotFound {
+		return offsets, nil
+	}
+	return offsets, err
+}

@@ -1,0 +1,154 @@
+package kafkatx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+// output is one transaction's records on their way to their partitions.
+type output struct {
+	producer *Producer
+	records  []*record.Record
+	runs     []*run
+}
+
+func (p *Producer) newOutput(records []*record.Record) *output {
+	o := &output{producer: p, records: records}
+	runs := map[topic.Partition]*run{}
+	for i, r := range records {
+		partition := topic.Partition{Topic: r.Topic, Index: r.Partition}
+		if runs[partition] == nil {
+			runs[partition] = o.newRun(partition)
+			o.runs = append(o.runs, runs[partition])
+		}
+		runs[partition].unsent = append(runs[partition].unsent, i)
+	}
+	return o
+}
+
+// enrol adds the partitions to the transaction.
+func (o *output) enrol(ctx context.Context) error {
+	p := o.producer
+	request := &sarama.AddPartitionsToTxnRequest{Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch, TopicPartitions: map[string][]int32{}}
+	for _, run := range o.runs {
+		request.TopicPartitions[run.Topic] = append(request.TopicPartitions[run.Topic], run.Index)
+	}
+	err := persist(ctx, passingAndSettled, func() error {
+		var failed topic.Partition
+		err := p.cluster.atCoordinator(ctx, coordinatorKey{sarama.CoordinatorTransaction, p.id}, func(b *sarama.Broker) error {
+			response, err := b.AddPartitionsToTxn(request)
+			if err != nil {
+				return err
+			}
+			var code sarama.KError
+			failed, code = firstFailure(response.Errors)
+			return answer(code)
+		})
+		at := slices.IndexFunc(o.runs, func(r *run) bool { return r.Partition == failed })
+		switch code := codeOf(err); {
+		case code == sarama.ErrUnknownTopicOrPartition:
+			return o.reroute(ctx, err)
+		case code == sarama.ErrTopicAuthorizationFailed && at >= 0:
+			return o.runs[at].blame(forbiddenTopic(failed.Topic))
+		default:
+			return err
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("adding partitions to the transaction: %w", err)
+	}
+	return nil
+}
+
+// send writes the records in rounds. A round holds one batch for each partition, and one request for each leader.
+func (o *output) send(ctx context.Context) error {
+	for len(o.runs) > 0 {
+		err := persist(ctx, passingAndSettled, func() error {
+			err := o.round(ctx)
+			if passingAndSettled(err) {
+				return o.reroute(ctx, err)
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("writing records: %w", err)
+		}
+	}
+	return nil
+}
+
+func (o *output) round(ctx context.Context) error {
+	byLeader := map[string][]*run{}
+	for _, run := range o.runs {
+		address, _, err := o.producer.cluster.leaderOf(run.Partition)
+		if err != nil {
+			return err
+		}
+		byLeader[address] = append(byLeader[address], run)
+	}
+	var requests sync.WaitGroup
+	for address, runs := range byLeader {
+		requests.Go(func() { o.produce(ctx, address, runs) })
+	}
+	requests.Wait()
+
+	var worst error
+	for _, run := range o.runs {
+		o.producer.sequences[run.Partition] = run.sequence
+		if run.err != nil && (worst == nil || passingAndSettled(worst)) {
+			worst = run.err
+		}
+	}
+	o.runs = slices.DeleteFunc(o.runs, func(r *run) bool { return len(r.unsent) == 0 })
+	return worst
+}
+
+// produce sends each run's next batch and leaves the result in the run.
+func (o *output) produce(ctx context.Context, address string, runs []*run) {
+	p := o.producer
+	deadline, _ := ctx.Deadline()
+	request := &sarama.ProduceRequest{Version: 8, TransactionalID: &p.id, RequiredAcks: sarama.WaitForAll, Timeout: milliseconds32(max(time.Until(deadline), time.Millisecond))}
+	for _, run := range runs {
+		request.AddBatch(run.Topic, run.Index, run.nextBatch())
+	}
+	var response *sarama.ProduceResponse
+	err := p.cluster.pool.call(ctx, address, func(b *sarama.Broker) (err error) { response, err = b.Produce(request); return err })
+	for _, run := range runs {
+		if run.err = err; err == nil {
+			run.err = run.settle(response.GetBlock(run.Topic, run.Index))
+		}
+	}
+}
+
+// reroute looks the topics up again after cause, and blames a record whose partition is gone.
+func (o *output) reroute(ctx context.Context, cause error) error {
+	var names []string
+	for _, run := range o.runs {
+		names = append(names, run.Topic)
+	}
+	slices.Sort(names)
+	layouts, err := o.producer.cluster.freshLayouts(ctx, slices.Compact(names)...)
+	if err != nil {
+		return cause
+	}
+	for _, run := range o.runs {
+		l := layouts[run.Topic]
+		if gone, ok := errors.AsType[*problem.Error](l.err(run.Topic)); ok {
+			return run.blame(gone.At("topic"))
+		}
+		if l.refusal == sarama.ErrNoError && int(run.Index) >= len(l.leaders) {
+			return run.blame(problem.Invalid("partition", "topic %q has no partition %d", run.Topic, run.Index))
+		}
+	}
+	return cause
+}

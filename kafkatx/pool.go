@@ -1,0 +1,190 @@
+package kafkatx
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+const (
+	dialTimeout = 4 * time.Second
+	keepUnused  = 20 * time.Second
+)
+
+// pool lends each request a connection to itself. So nothing queues behind a long poll or a join,
+// a cancelled request can close its socket, and an idle producer holds none.
+type pool struct {
+	settings *sarama.Config
+
+	mu   sync.Mutex
+	idle map[string][]*connection // by address, the last used last
+	lent map[*connection]struct{}
+}
+
+type connection struct {
+	socket   net.Conn
+	broker   *sarama.Broker
+	lastUsed time.Time
+}
+
+func newPool(settings *sarama.Config) *pool {
+	settings.Net.ReadTimeout = time.Hour // every request has a context
+	settings.Net.Proxy.Enable = true
+	return &pool{settings: settings, idle: map[string][]*connection{}, lent: map[*connection]struct{}{}}
+}
+
+// call runs one exchange with a broker. exchange returns a sarama.KError for an answer that says no;
+// any other error is the connection's, and comes back as a *wireError.
+func (p *pool) call(ctx context.Context, address string, exchange func(*sarama.Broker) error) error {
+	conn, err := p.borrow(ctx, address)
+	if err != nil {
+		return &wireError{address: address, cause: err}
+	}
+	disarm := context.AfterFunc(ctx, conn.close)
+	err = exchange(conn.broker)
+	cancelled := !disarm()
+	_, answered := errors.AsType[sarama.KError](err)
+	if answered || err == nil {
+		p.giveBack(conn, !cancelled)
+		return err
+	}
+	p.giveBack(conn, false)
+	if cancelled {
+		err = context.Cause(ctx)
+	} else {
+		p.closeIdle(address, time.Now()) // a broker that restarted has broken them all
+	}
+	return &wireError{address: address, cause: err, maybeSent: true}
+}
+
+func (p *pool) borrow(ctx context.Context, address string) (*connection, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	p.mu.Lock()
+	if idle := p.idle[address]; len(idle) > 0 {
+		defer p.mu.Unlock()
+		conn := idle[len(idle)-1]
+		p.idle[address] = idle[:len(idle)-1]
+		p.lent[conn] = struct{}{}
+		return conn, nil
+	}
+	p.mu.Unlock()
+	return p.open(ctx, address)
+}
+
+func (p *pool) open(ctx context.Context, address string) (*connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	conn := &connection{socket: socket, broker: sarama.NewBroker(address)}
+	p.mu.Lock()
+	p.lent[conn] = struct{}{}
+	p.mu.Unlock()
+
+	settings := *p.settings
+	settings.Net.Proxy.Dialer = dialed{socket}
+	disarm := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	connected := false
+	if err = conn.broker.Open(&settings); err == nil {
+		connected, err = conn.broker.Connected()
+	}
+	if !disarm() {
+		err = context.Cause(ctx)
+	} else if err == nil && !connected {
+		err = sarama.ErrNotConnected
+	}
+	if err != nil {
+		p.giveBack(conn, false)
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (p *pool) giveBack(conn *connection, reusable bool) {
+	p.mu.Lock()
+	_, uncut := p.lent[conn]
+	delete(p.lent, conn)
+	if reusable = reusable && uncut; reusable {
+		conn.lastUsed = time.Now()
+		p.idle[conn.broker.Addr()] = append(p.idle[conn.broker.Addr()], conn)
+	}
+	p.mu.Unlock()
+	if !reusable {
+		conn.close()
+	}
+}
+
+// cut closes every connection to a broker, failing the requests that wait on them.
+func (p *pool) cut(address string) {
+	p.mu.Lock()
+	for conn := range p.lent {
+		if conn.broker.Addr() == address {
+			_ = conn.socket.Close()
+			delete(p.lent, conn)
+		}
+	}
+	p.mu.Unlock()
+	p.closeIdle(address, time.Now())
+}
+
+func (p *pool) cutAll() {
+	for _, address := range p.addresses() {
+		p.cut(address)
+	}
+}
+
+func (p *pool) closeUnused() {
+	for _, address := range p.addresses() {
+		p.closeIdle(address, time.Now().Add(-keepUnused))
+	}
+}
+
+func (p *pool) closeIdle(address string, usedUntil time.Time) {
+	p.mu.Lock()
+	idle := p.idle[address]
+	kept := slices.IndexFunc(idle, func(conn *connection) bool { return conn.lastUsed.After(usedUntil) })
+	if kept < 0 {
+		kept = len(idle)
+		delete(p.idle, address)
+	} else {
+		p.idle[address] = slices.Clone(idle[kept:])
+	}
+	p.mu.Unlock()
+	for _, conn := range idle[:kept] {
+		conn.close()
+	}
+}
+
+func (p *pool) addresses() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var addresses []string
+	for address := range p.idle {
+		addresses = append(addresses, address)
+	}
+	for conn := range p.lent {
+		addresses = append(addresses, conn.broker.Addr())
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+// close takes the socket first: sarama's Close waits for the request under way.
+func (c *connection) close() {
+	_ = c.socket.Close()
+	_ = c.broker.Close()
+}
+
+// dialed hands sarama a socket that is already open.
+type dialed struct{ socket net.Conn }
+
+func (d dialed) Dial(_, _ string) (net.Conn, error) { return d.socket, nil }

@@ -1,0 +1,228 @@
+package kafkatx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/IBM/sarama"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+// Outcome is how a transaction ended.
+type Outcome int
+
+const (
+	// Aborted means that nothing of it has committed, or ever will.
+	Aborted Outcome = iota
+	// Committed means that all of it has.
+	Committed
+	// Unknown means one or the other. After the next Init, the group's stable offsets say which.
+	Unknown
+)
+
+func (o Outcome) String() string { return [...]string{"aborted", "committed", "unknown"}[o] }
+
+// Transaction is records and offsets that commit together.
+type Transaction struct {
+	Records []*record.Record // each gets its Offset
+	Offsets []Offset
+	Session *Session // the one that read up to Offsets
+}
+
+// RefusedError blames one of a transaction's records: the broker will not take it even alone.
+type RefusedError struct {
+	Index   int
+	Problem *problem.Error
+}
+
+func (e *RefusedError) Error() string { return e.Problem.Error() }
+
+// Producer commits transactions under one transactional id, one at a time.
+type Producer struct {
+	cluster *Cluster
+	id      string
+
+	// Whatever goes wrong, the cure is a new epoch: it settles the open transaction and fences
+	// every request still on its way. No transaction is ever aborted by EndTxn.
+	ready      bool
+	producerID int64
+	epoch      int16
+	sequences  map[topic.Partition]int32
+}
+
+// Producer makes a producer that is not yet Ready.
+func (c *Cluster) Producer(transactionalID string) *Producer {
+	return &Producer{cluster: c, id: transactionalID}
+}
+
+// Ready reports whether the producer may begin a transaction without an Init.
+func (p *Producer) Ready() bool { return p.ready }
+
+// Init takes a new epoch. When it returns nil, every earlier transaction under this id is settled.
+func (p *Producer) Init(ctx context.Context) error {
+	p.ready = false
+	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	var response *sarama.InitProducerIDResponse
+	request := &sarama.InitProducerIDRequest{TransactionalID: &p.id, TransactionTimeout: p.cluster.config.TransactionTimeout, ProducerID: -1, ProducerEpoch: -1}
+	exchange := func(b *sarama.Broker) (err error) {
+		request.Version = 4
+		if response, err = b.InitProducerID(request); err != nil {
+			return err
+		}
+		if request.Version < 3 { // clamped to the broker's, and 3 came with Kafka 2.5
+			return sarama.ErrUnsupportedVersion
+		}
+		return answer(response.Err)
+	}
+	err := p.cluster.whileReachable(limited, func(ctx context.Context) error { return p.atCoordinator(ctx, passing, exchange) })
+	if err != nil {
+		return p.diagnose(ctx, err)
+	}
+	p.producerID, p.epoch, p.sequences = response.ProducerID, response.ProducerEpoch, map[topic.Partition]int32{}
+	p.ready = true
+	return nil
+}
+
+// Commit runs one transaction on a Ready producer. An Aborted one's error may be a *RefusedError or ErrSessionOver.
+func (p *Producer) Commit(ctx context.Context, txn Transaction) (Outcome, error) {
+	if !p.ready {
+		return Aborted, errors.New("the producer has no epoch")
+	}
+	if len(txn.Records)+len(txn.Offsets) == 0 {
+		return Committed, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.cluster.config.TransactionTimeout)
+	defer cancel()
+	p.ready = false
+	if err := p.cluster.whileReachable(ctx, func(ctx context.Context) error { return p.write(ctx, txn) }); err != nil {
+		return Aborted, err
+	}
+	return p.end(ctx)
+}
+
+func (p *Producer) write(ctx context.Context, txn Transaction) error {
+	steps, ctx := errgroup.WithContext(ctx)
+	if len(txn.Offsets) > 0 {
+		steps.Go(func() error { return p.cluster.checkTopicIDs(ctx, txn.Offsets) })
+	}
+	steps.Go(func() error {
+		// The coordinator takes one change to a transaction at a time, so offsets wait for the partitions.
+		if len(txn.Records) > 0 {
+			output := p.newOutput(txn.Records)
+			if err := output.enrol(ctx); err != nil {
+				return err
+			}
+			steps.Go(func() error { return output.send(ctx) })
+		}
+		return p.sendOffsets(ctx, txn.Session, txn.Offsets)
+	})
+	return steps.Wait()
+}
+
+// end asks again until it hears the outcome, which is safe under one epoch. But an EndTxn that went
+// unanswered could still land in the middle of the next transaction and commit half of it, so the
+// epoch ends with this one even if it succeeds.
+func (p *Producer) end(ctx context.Context) (Outcome, error) {
+	var sent, stray bool
+	err := p.atCoordinator(ctx, passing, func(b *sarama.Broker) error {
+		sent = true
+		response, err := b.EndTxn(&sarama.EndTxnRequest{Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch, TransactionResult: true})
+		if err != nil {
+			stray = true
+			return err
+		}
+		return answer(response.Err)
+	})
+	switch {
+	case err == nil:
+		p.ready = !stray && !p.sequencesRunOut()
+		return Committed, nil
+	case sent:
+		return Unknown, fmt.Errorf("committing: %w", err)
+	default:
+		return Aborted, fmt.Errorf("committing: %w", err)
+	}
+}
+
+func (p *Producer) sequencesRunOut() bool {
+	for _, sequence := range p.sequences {
+		if sequence > 1<<30 {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Producer) sendOffsets(ctx context.Context, session *Session, offsets []Offset) error {
+	if len(offsets) == 0 {
+		return nil
+	}
+	member := session.member
+	err := p.atCoordinator(ctx, passingAndSettled, func(b *sarama.Broker) error {
+		response, err := b.AddOffsetsToTxn(&sarama.AddOffsetsToTxnRequest{Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch, GroupID: member.group})
+		if err != nil {
+			return err
+		}
+		return answer(response.Err)
+	})
+	if err != nil {
+		return fmt.Errorf("adding group %q to the transaction: %w", member.group, err)
+	}
+	// With the generation, the broker refuses a member whose partitions have moved on (KIP-447).
+	request := &sarama.TxnOffsetCommitRequest{
+		Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch,
+		GroupID: member.group, GenerationID: session.generation, MemberID: session.memberID, GroupInstanceID: &member.instanceID,
+		Topics: offsetsByTopic(offsets),
+	}
+	err = persist(ctx, passingAndSettled, func() error {
+		return member.atCoordinator(ctx, func(b *sarama.Broker) error {
+			response, err := b.TxnOffsetCommit(request)
+			if err != nil {
+				return err
+			}
+			if request.Version < 3 {
+				return sarama.ErrUnsupportedVersion
+			}
+			_, code := firstFailure(response.Topics)
+			return answer(code)
+		})
+	})
+	switch {
+	case err == nil:
+		return nil
+	case endsSession(err):
+		return fmt.Errorf("%w: %w", ErrSessionOver, err)
+	default:
+		return fmt.Errorf("committing the offsets of group %q: %w", member.group, err)
+	}
+}
+
+func (p *Producer) atCoordinator(ctx context.Context, again func(error) bool, exchange func(*sarama.Broker) error) error {
+	key := coordinatorKey{sarama.CoordinatorTransaction, p.id}
+	return persist(ctx, again, func() error { return p.cluster.atCoordinator(ctx, key, exchange) })
+}
+
+// firstFailure passes over OPERATION_NOT_ATTEMPTED, which only points at another partition's error.
+func firstFailure(results map[string][]*sarama.PartitionError) (at topic.Partition, code sarama.KError) {
+	for name, partitions := range results {
+		for _, result := range partitions {
+			if result.Err == sarama.ErrNoError {
+				continue
+			}
+			at, code = topic.Partition{Topic: name, Index: result.Partition}, result.Err
+			if code != sarama.ErrOperationNotAttempted {
+				return at, code
+			}
+		}
+	}
+	return at, code
+}
+
+func milliseconds32(d time.Duration) int32 { return int32(min(d.Milliseconds(), 1<<31-1)) } //nolint:gosec // clamped

@@ -1,0 +1,137 @@
+package kafkatx
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+// hedgeAfter is how long one broker may take before the next is asked too.
+const hedgeAfter = 400 * time.Millisecond
+
+// askAny puts a question that any broker can answer and that changes nothing. The first answer
+// wins, so a frozen broker costs hedgeAfter and not a timeout.
+func askAny[T any](ctx context.Context, c *Cluster, ask func(*sarama.Broker) (T, error)) (T, error) {
+	type reply struct {
+		address string
+		value   T
+		err     error
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	addresses := c.candidates()
+	replies := make(chan reply, len(addresses))
+	hedge := time.NewTicker(hedgeAfter)
+	defer hedge.Stop()
+
+	var got reply
+	waiting := 0
+	for answered := false; !answered && waiting+len(addresses) > 0; {
+		if len(addresses) > 0 {
+			r := reply{address: addresses[0]}
+			addresses = addresses[1:]
+			waiting++
+			go func() {
+				r.err = c.pool.call(ctx, r.address, func(b *sarama.Broker) (err error) { r.value, err = ask(b); return err })
+				replies <- r
+			}()
+		}
+		select {
+		case <-hedge.C:
+		case got = <-replies:
+			waiting--
+			answered = got.err == nil
+		}
+	}
+	for cancel(); waiting > 0; waiting-- {
+		<-replies
+	}
+	if got.err == nil {
+		c.prefer(got.address)
+	}
+	return got.value, got.err
+}
+
+// candidates ends with its first again, whose pooled connection may merely have been stale.
+func (c *Cluster) candidates() []string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	var addresses []string
+	add := func(address string) {
+		if address != "" && !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	add(c.preferred)
+	for _, address := range c.brokers {
+		add(address)
+	}
+	for _, address := range c.config.Brokers {
+		add(address)
+	}
+	return append(addresses, addresses[0])
+}
+
+func (c *Cluster) prefer(address string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.preferred = address
+}
+
+type coordinatorKey struct {
+	kind sarama.CoordinatorType
+	name string
+}
+
+// atCoordinator runs one exchange with a group's or a transaction's coordinator.
+func (c *Cluster) atCoordinator(ctx context.Context, key coordinatorKey, exchange func(*sarama.Broker) error) error {
+	address, err := c.coordinator(ctx, key)
+	if err != nil {
+		return err
+	}
+	err = c.pool.call(ctx, address, exchange)
+	if code := codeOf(err); passing(err) && code != sarama.ErrConcurrentTransactions && code != sarama.ErrUnstableOffsetCommit {
+		c.forgetCoordinator(key)
+	}
+	return err
+}
+
+func (c *Cluster) coordinator(ctx context.Context, key coordinatorKey) (string, error) {
+	c.mu.RLock()
+	address := c.coordinators[key]
+	c.mu.RUnlock()
+	if address != "" {
+		return address, nil
+	}
+	found, err := askAny(ctx, c, func(b *sarama.Broker) (*sarama.FindCoordinatorResponse, error) {
+		return b.FindCoordinator(&sarama.FindCoordinatorRequest{Version: 3, CoordinatorKey: key.name, CoordinatorType: key.kind})
+	})
+	if err != nil {
+		return "", unsent(err)
+	}
+	if found.Err != sarama.ErrNoError {
+		return "", found.Err
+	}
+	if found.Coordinator == nil {
+		return "", sarama.ErrConsumerCoordinatorNotAvailable
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.coordinators) >= maxCoordinators {
+		clear(c.coordinators)
+	}
+	c.coordinators[key] = found.Coordinator.Addr()
+	return found.Coordinator.Addr(), nil
+}
+
+// maxCoordinators keeps the names of deleted subscriptions from piling up.
+const maxCoordinators = 1 << 14
+
+func (c *Cluster) forgetCoordinator(key coordinatorKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.coordinators, key)
+	c.preferred = "" // the broker that named it may be the one that is out of date
+}

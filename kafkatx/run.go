@@ -1,0 +1,133 @@
+package kafkatx
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+const (
+	defaultBatchBytes = 1_000_000
+	// deltaBytes is the most that a record grows by not being first in its batch.
+	deltaBytes = 12
+)
+
+// run is the records of one transaction that go to one partition, in order.
+type run struct {
+	topic.Partition
+	output     *output
+	unsent     []int // indexes into the transaction's records
+	sequence   int32
+	maxBytes   int
+	maxRecords int
+	inBatch    int // how many of unsent the last batch held
+	err        error
+}
+
+func (o *output) newRun(partition topic.Partition) *run {
+	r := &run{Partition: partition, output: o, sequence: o.producer.sequences[partition], maxBytes: defaultBatchBytes, maxRecords: math.MaxInt}
+	if _, settings := o.producer.cluster.known(partition.Topic); settings != nil && settings.MaxMessageBytes > 0 {
+		r.maxBytes = min(r.maxBytes, settings.MaxMessageBytes)
+	}
+	return r
+}
+
+// nextBatch gives the same batch until settle has moved on, so that the broker knows a repeat.
+func (r *run) nextBatch() *sarama.RecordBatch {
+	records, p := r.output.records, r.output.producer
+	size := topic.BatchOverhead
+	for r.inBatch = 0; r.inBatch < min(len(r.unsent), r.maxRecords); r.inBatch++ {
+		grown := size + topic.EncodedSize(records[r.unsent[r.inBatch]]) + deltaBytes
+		if grown > r.maxBytes && r.inBatch > 0 {
+			break
+		}
+		size = grown
+	}
+	first := records[r.unsent[0]].Timestamp.UnixMilli()
+	batch := &sarama.RecordBatch{
+		Version: 2, IsTransactional: true, ProducerID: p.producerID, ProducerEpoch: p.epoch, FirstSequence: r.sequence,
+		PartitionLeaderEpoch: -1, LastOffsetDelta: int32(r.inBatch - 1), //nolint:gosec // bounded by maxBytes
+		FirstTimestamp: time.UnixMilli(first), Records: make([]*sarama.Record, r.inBatch),
+	}
+	// Compression can make a record larger, and one that fits must not be refused for it.
+	if r.inBatch > 1 || size < r.maxBytes*3/4 {
+		batch.Codec, batch.CompressionLevel = p.cluster.codec, sarama.CompressionLevelDefault
+	}
+	encoded, latest := make([]sarama.Record, r.inBatch), first
+	for i := range encoded {
+		source := records[r.unsent[i]]
+		at := source.Timestamp.UnixMilli()
+		latest = max(latest, at)
+		encoded[i] = sarama.Record{Key: source.Key, Value: source.Value, OffsetDelta: int64(i), TimestampDelta: time.Duration(at-first) * time.Millisecond}
+		for h := range source.Headers {
+			encoded[i].Headers = append(encoded[i].Headers, (*sarama.RecordHeader)(&source.Headers[h]))
+		}
+		batch.Records[i] = &encoded[i]
+	}
+	batch.MaxTimestamp = time.UnixMilli(latest)
+	return batch
+}
+
+// settle takes the broker's answer to the last batch. A broker refuses a batch whole, so a refused
+// one is halved: records that only overflow together get through, and a bad one ends up alone.
+func (r *run) settle(block *sarama.ProduceResponseBlock) error {
+	if block == nil {
+		return errors.New("the broker's answer left a partition out")
+	}
+	var refusal *problem.Error
+	switch block.Err {
+	case sarama.ErrNoError:
+		for i, index := range r.unsent[:r.inBatch] {
+			r.output.records[index].Offset = block.Offset + int64(i)
+		}
+		r.unsent = r.unsent[r.inBatch:]
+		r.sequence += int32(r.inBatch) //nolint:gosec // bounded by maxBytes
+		return nil
+	case sarama.ErrTopicAuthorizationFailed:
+		return r.blame(forbiddenTopic(r.Topic))
+	case sarama.ErrInvalidTopic:
+		return r.blame(problem.Invalid("topic", "Kafka lets no client write to topic %q", r.Topic))
+	case sarama.ErrMessageSizeTooLarge, sarama.ErrMessageSetSizeTooLarge:
+		refusal = problem.New(problem.TooLarge, "Kafka refused the record as too large for topic %q; see its max.message.bytes and segment.bytes", r.Topic)
+	case sarama.ErrInvalidTimestamp:
+		refusal = problem.Invalid("timestamp", "Kafka refused the timestamp as out of range for topic %q", r.Topic)
+	case sarama.ErrInvalidRecord, sarama.ErrUnsupportedForMessageFormat, sarama.ErrPolicyViolation:
+		refusal = problem.New(problem.InvalidRequest, "Kafka refused the record for topic %q: %s", r.Topic, reason(block))
+	default:
+		return block.Err
+	}
+	if r.inBatch == 1 {
+		return r.blame(refusal)
+	}
+	r.maxRecords = r.inBatch / 2
+	return nil
+}
+
+func (r *run) blame(cause *problem.Error) error {
+	return &RefusedError{Index: r.unsent[0], Problem: cause}
+}
+
+func forbiddenTopic(name string) *problem.Error {
+	return problem.New(problem.Forbidden, "Kafka's ACLs do not let the gateway write to topic %q", name).At("topic")
+}
+
+func reason(block *sarama.ProduceResponseBlock) string {
+	for _, refused := range block.RecordErrors {
+		if refused.BatchIndexErrorMessage != nil {
+			return *refused.BatchIndexErrorMessage
+		}
+	}
+	return messageOr(block.ErrorMessage, block.Err)
+}
+
+func messageOr(message *string, code sarama.KError) string {
+	if message != nil && *message != "" {
+		return *message
+	}
+	return code.Error()
+}

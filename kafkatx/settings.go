@@ -1,0 +1,112 @@
+package kafkatx
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+type loadedSettings struct {
+	topic.Settings
+	loadedAt time.Time
+}
+
+// Topic is what a publish is checked against: from memory, or else from the cluster.
+func (c *Cluster) Topic(ctx context.Context, name string) (topic.Info, error) {
+	if l, settings := c.known(name); settings != nil {
+		return info(l, settings), nil
+	}
+	return c.ReloadTopic(ctx, name)
+}
+
+// ReloadTopic is Topic as the cluster has it now.
+func (c *Cluster) ReloadTopic(ctx context.Context, name string) (topic.Info, error) {
+	loaded, err := c.loadTopic(ctx, name)
+	if !c.config.CreateMissing || !problem.Is(err, problem.TopicNotFound) {
+		return loaded, err
+	}
+	if err := c.CreateTopic(ctx, topic.Request{Name: name}); err != nil && !problem.Is(err, problem.NameTaken) {
+		return topic.Info{}, err
+	}
+	return c.loadTopic(ctx, name)
+}
+
+func (c *Cluster) loadTopic(ctx context.Context, name string) (loaded topic.Info, err error) {
+	err = c.asked(ctx, "look up topic "+strconv.Quote(name), func(ctx context.Context) error {
+		l, err := c.existing(ctx, name)
+		if err != nil {
+			return err
+		}
+		entries, err := c.configs(ctx, sarama.TopicResource, name)
+		if err != nil {
+			return err
+		}
+		settings := &loadedSettings{parseSettings(entries), time.Now()}
+		loaded = info(l, settings)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if tracked := c.topics[name]; tracked != nil && tracked.layout.id == l.id && tracked.layout.refusal == sarama.ErrNoError {
+			tracked.settings = settings
+		}
+		return nil
+	})
+	return loaded, err
+}
+
+func info(l *layout, settings *loadedSettings) topic.Info {
+	return topic.Info{ID: l.id, Internal: l.internal, Partitions: l.count(), Settings: settings.Settings, LoadedAt: settings.loadedAt}
+}
+
+// configs is nil without the right to read them: the broker then does the checking alone.
+func (c *Cluster) configs(ctx context.Context, kind sarama.ConfigResourceType, name string) ([]*sarama.ConfigEntry, error) {
+	response, err := askAny(ctx, c, func(b *sarama.Broker) (*sarama.DescribeConfigsResponse, error) {
+		return describeConfigs(b, kind, name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, resource := range response.Resources {
+		if code := sarama.KError(resource.ErrorCode); passing(code) {
+			return nil, code
+		} else if code == sarama.ErrNoError {
+			return resource.Configs, nil
+		}
+	}
+	return nil, nil
+}
+
+func describeConfigs(b *sarama.Broker, kind sarama.ConfigResourceType, name string) (*sarama.DescribeConfigsResponse, error) {
+	return b.DescribeConfigs(&sarama.DescribeConfigsRequest{Version: 2, Resources: []*sarama.ConfigResource{{Type: kind, Name: name}}})
+}
+
+func parseSettings(entries []*sarama.ConfigEntry) topic.Settings {
+	values := map[string]string{}
+	for _, entry := range entries {
+		values[entry.Name] = entry.Value
+	}
+	settings := topic.Settings{Compacted: strings.Contains(values["cleanup.policy"], "compact")}
+	settings.MaxMessageBytes, _ = strconv.Atoi(values["max.message.bytes"])
+	if values["message.timestamp.type"] != "LogAppendTime" {
+		either := milliseconds(values["message.timestamp.difference.max.ms"]) // before Kafka 3.6
+		settings.MaxPast = cmp.Or(milliseconds(values["message.timestamp.before.max.ms"]), either)
+		settings.MaxFuture = cmp.Or(milliseconds(values["message.timestamp.after.max.ms"]), either)
+	}
+	return settings
+}
+
+// milliseconds is zero for a setting that is absent or as good as unlimited.
+func milliseconds(text string) time.Duration {
+	ms, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || ms > math.MaxInt64/int64(time.Millisecond) {
+		return 0
+	}
+	return time.Duration(ms) * time.Millisecond
+}

@@ -1,0 +1,177 @@
+package kafkatx
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+// browseBytes is about the most that one ReadRecords returns.
+const browseBytes = 4 << 20
+
+// ListTopics lists the topics by name, without Kafka's own.
+func (c *Cluster) ListTopics(ctx context.Context) (topics []topic.Summary, err error) {
+	err = c.asked(ctx, "list topics", func(ctx context.Context) error {
+		response, err := c.metadata(ctx, nil)
+		if err != nil {
+			return err
+		}
+		for _, metadata := range response.Topics {
+			if l := newLayout(metadata); !l.internal && l.refusal == sarama.ErrNoError {
+				topics = append(topics, l.summary(metadata.Name))
+			}
+		}
+		return nil
+	})
+	slices.SortFunc(topics, func(a, b topic.Summary) int { return cmp.Compare(a.Name, b.Name) })
+	return topics, err
+}
+
+// CreateTopic returns once the new topic can be used.
+func (c *Cluster) CreateTopic(ctx context.Context, wanted topic.Request) error {
+	detail := &sarama.TopicDetail{NumPartitions: cmp.Or(wanted.Partitions, -1), ReplicationFactor: cmp.Or(wanted.ReplicationFactor, -1), ConfigEntries: map[string]*string{}}
+	for name, value := range wanted.Config {
+		detail.ConfigEntries[name] = &value
+	}
+	what := fmt.Sprintf("create topic %q", wanted.Name)
+	err := c.asked(ctx, what, func(ctx context.Context) error { return c.createTopic(ctx, wanted.Name, detail) })
+	if err != nil {
+		return err
+	}
+	return c.asked(ctx, what, func(ctx context.Context) error {
+		l, err := c.existing(ctx, wanted.Name)
+		if err == nil {
+			_, err = c.locate(ctx, l.partitions(wanted.Name), Latest, false)
+		}
+		if problem.Is(err, problem.TopicNotFound) {
+			return sarama.ErrLeaderNotAvailable // the news has not reached this broker
+		}
+		return err
+	})
+}
+
+func (c *Cluster) createTopic(ctx context.Context, name string, detail *sarama.TopicDetail) error {
+	if err := c.refresh(ctx); err != nil {
+		return err
+	}
+	c.mu.RLock()
+	controller := c.brokers[c.controller]
+	c.mu.RUnlock()
+	if controller == "" {
+		return sarama.ErrNotController
+	}
+	var response *sarama.CreateTopicsResponse
+	err := c.pool.call(ctx, controller, func(b *sarama.Broker) (err error) {
+		response, err = b.CreateTopics(&sarama.CreateTopicsRequest{Version: 4, Timeout: lookupTimeout, TopicDetails: map[string]*sarama.TopicDetail{name: detail}})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	result := response.TopicErrors[name]
+	if result == nil {
+		return sarama.ErrIncompleteResponse
+	}
+	fields := map[sarama.KError]string{
+		sarama.ErrInvalidTopic: "name", sarama.ErrInvalidPartitions: "partitions", sarama.ErrInvalidReplicationFactor: "replication_factor",
+		sarama.ErrInvalidConfig: "config", sarama.ErrInvalidRequest: "", sarama.ErrPolicyViolation: "",
+	}
+	if field, invalid := fields[result.Err]; invalid {
+		return problem.Invalid(field, "Kafka refused the topic: %s", messageOr(result.ErrMsg, result.Err))
+	}
+	if result.Err == sarama.ErrTopicAlreadyExists {
+		return problem.New(problem.NameTaken, "topic %q already exists", name).At("name")
+	}
+	return answer(result.Err)
+}
+
+// DescribeTopic is a topic as the cluster has it now.
+func (c *Cluster) DescribeTopic(ctx context.Context, name string) (description topic.Description, err error) {
+	err = c.asked(ctx, fmt.Sprintf("describe topic %q", name), func(ctx context.Context) error {
+		l, err := c.existing(ctx, name)
+		if err != nil {
+			return err
+		}
+		description = topic.Description{Summary: l.summary(name)}
+		if description.Ranges, err = c.ranges(ctx, l.partitions(name), true); err != nil {
+			return err
+		}
+		entries, err := c.configs(ctx, sarama.TopicResource, name)
+		if entries != nil {
+			description.Config = map[string]string{}
+		}
+		for _, entry := range entries {
+			if entry.Source == sarama.SourceTopic && !entry.Sensitive {
+				description.Config[entry.Name] = entry.Value
+			}
+		}
+		return err
+	})
+	return description, err
+}
+
+func (c *Cluster) ranges(ctx context.Context, partitions []topic.Partition, committedOnly bool) ([]topic.Range, error) {
+	starts, err := c.locate(ctx, partitions, Earliest, committedOnly)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := c.locate(ctx, partitions, Latest, committedOnly)
+	ranges := make([]topic.Range, len(partitions))
+	for i, p := range partitions {
+		ranges[i] = topic.Range{Start: starts[p], End: ends[p]}
+	}
+	return ranges, err
+}
+
+// ReadRecords reads up to limit committed records from offset on, and says where to go on and whether there is more.
+func (c *Cluster) ReadRecords(ctx context.Context, p topic.Partition, offset int64, limit int) (records []record.Record, next int64, more bool, err error) {
+	err = c.asked(ctx, fmt.Sprintf("read topic %q", p.Topic), func(ctx context.Context) error {
+		l, err := c.existing(ctx, p.Topic)
+		if err != nil {
+			return err
+		}
+		if p.Index < 0 || int(p.Index) >= len(l.leaders) {
+			return problem.Invalid("partition", "topic %q has partitions 0 to %d, not %d", p.Topic, len(l.leaders)-1, p.Index)
+		}
+		held, err := c.ranges(ctx, []topic.Partition{p}, true)
+		if err != nil {
+			return err
+		}
+		records, next, err = c.read(ctx, p, topic.Range{Start: max(offset, held[0].Start), End: held[0].End}, limit)
+		more = next < held[0].End
+		return err
+	})
+	return records, next, more, err
+}
+
+func (c *Cluster) read(ctx context.Context, p topic.Partition, span topic.Range, limit int) (records []record.Record, next int64, err error) {
+	const maxFetches = 64 // a long run of aborted records ends the page early
+	bytes := 0
+	next = span.Start
+	for fetches := 0; next < span.End && fetches < maxFetches; fetches++ {
+		address, epoch, err := c.leaderOf(p)
+		if err != nil {
+			return nil, 0, err
+		}
+		got := c.fetch(ctx, address, []want{{Partition: p, offset: next, epoch: epoch, maxBytes: firstFetchBytes}}, true, 0)[0]
+		if got.err != nil {
+			return nil, 0, got.err
+		}
+		for _, r := range got.Records {
+			if len(records) == limit || bytes > browseBytes {
+				return records, r.Offset, nil
+			}
+			records = append(records, r)
+			bytes += r.Footprint()
+		}
+		next = got.Next
+	}
+	return records, next, nil
+}
