@@ -889,7 +889,10 @@ components:
         timestamp: {type: [string, "null"], format: date-time}
         key: {type: [string, "null"], description: "A key that is text: UTF-8 without NUL."}
         key_base64: {type: string, contentEncoding: base64}
-        value: {description: "A value that is JSON, byte for byte, less the white space around it. Null is a tombstone."}
+        value:
+          type: [object, array, string, number, boolean, "null"]
+          items: true
+          description: "A value that is JSON, byte for byte, less the white space around it. Null is a tombstone."
         value_text: {type: string, description: "Any other text, the empty value, or the four bytes `null`."}
         value_base64: {type: string, contentEncoding: base64}
         headers: {type: array, items: {$ref: "#/components/schemas/RecordHeader"}}
@@ -926,7 +929,10 @@ components:
             - {type: integer, format: int64, minimum: 100000000000}
         key: {type: [string, "null"]}
         key_base64: {type: string, contentEncoding: base64}
-        value: {description: "Any JSON up to 500 levels deep, stored byte for byte. Null is a tombstone."}
+        value:
+          type: [object, array, string, number, boolean, "null"]
+          items: true
+          description: "Any JSON up to 500 levels deep, stored byte for byte. Null is a tombstone."
         value_text: {type: string}
         value_base64: {type: string, contentEncoding: base64}
         headers:
