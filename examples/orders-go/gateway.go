@@ -1,0 +1,56 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+)
+
+// register creates the topics and the subscription. It is safe to do at every start.
+func register() error {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	admin := http.Header{}
+	if gatewayKey != "" {
+		admin.Set("Authorization", "Bearer "+gatewayKey)
+	}
+	for _, topic := range []string{"orders", "invoices", "rejected-orders"} {
+		status, err := call(ctx, http.MethodPost, "/v1/topics", admin, object{"name": topic})
+		if err != nil && status != http.StatusConflict { // 409: it exists
+			return err
+		}
+	}
+	_, err := call(ctx, http.MethodPut, "/v1/subscriptions/billing", admin, object{
+		"topics": []string{"orders"},
+		"url":    webhookURL,
+		"start":  "earliest",
+	})
+	return err
+}
+
+// call sends JSON to the gateway. Any answer but 2xx is an error that holds the gateway's explanation.
+func call(ctx context.Context, method, path string, header http.Header, body object) (status int, err error) {
+	payload, err := json.Marshal(body)
+	if err != nil {
+		return 0, err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, gatewayURL+path, bytes.NewReader(payload))
+	if err != nil {
+		return 0, err
+	}
+	request.Header = header
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	answer, err := io.ReadAll(response.Body)
+	if response.StatusCode/100 != 2 {
+		err = fmt.Errorf("%s %s: %s: %s", method, path, response.Status, answer)
+	}
+	return response.StatusCode, err
+}
