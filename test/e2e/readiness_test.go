@@ -84,17 +84,18 @@ func TestTransactionTimeoutAboveTheBrokersMaximumIsNamed(t *testing.T) {
 	unready(harness.New(t), []string{"--transaction-timeout", "1h"}, "transaction.max.timeout.ms", "--transaction-timeout")
 }
 
+const logCopies = "transaction.state.log.replication.factor"
+
 func TestTransactionLogThatCannotBeCreatedIsNamed(t *testing.T) {
 	t.Parallel()
-	const setting = "transaction.state.log.replication.factor"
 	harness.SkipWithoutClusters(t, "kfake has no transaction log")
-	unready(harness.On(t, harness.NewCluster(t, 1, setting+"=3").Brokers), nil, setting)
+	unready(harness.On(t, harness.NewCluster(t, 1, logCopies+"=3").Brokers), nil, logCopies)
 }
 
 // This is how a transaction log that cannot be created looks to a client.
-func TestClusterThatNamesNoCoordinatorIsNamed(t *testing.T) {
+func TestMissingCoordinatorIsTracedToTheTransactionLog(t *testing.T) {
 	t.Parallel()
-	r := harness.NewFake(t)
+	r := harness.NewFake(t, kfake.BrokerConfigs(map[string]string{logCopies: "3"}))
 	r.Fake.ControlKey(int16(kmsg.FindCoordinator), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		r.Fake.KeepControl()
 		find, _ := request.(*kmsg.FindCoordinatorRequest)
@@ -105,5 +106,5 @@ func TestClusterThatNamesNoCoordinatorIsNamed(t *testing.T) {
 		}
 		return response, nil, true
 	})
-	unready(r, nil, "transaction.state.log.replication.factor")
+	unready(r, nil, logCopies)
 }
