@@ -47,5 +47,5 @@ func (g *gate) closeUntil(at time.Time) {
 }
 
 func backoff(retry subscription.Retry, failures int) time.Duration {
-	return retry.Backoff(failures, rand.Float64()) //nolint:gosec // jitter
+	return retry.Backoff(failures, rand.Float64())
 }

@@ -24,7 +24,7 @@ const (
 // requests, fetches and commits happen outside the lock.
 type session struct {
 	*Engine
-	alive   context.Context //nolint:containedctx // the session's life, which every request shares
+	alive   context.Context // the session's life, which every request shares
 	fail    func(cause error)
 	group   *kafkatx.Session
 	fetcher *kafkatx.Fetcher

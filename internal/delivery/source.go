@@ -28,7 +28,7 @@ func (s *session) Take(maxBytes int) (commit.Load, bool) {
 	defer s.mu.Unlock()
 	load := commit.Load{Session: s.group}
 	unfinished, pressed := 0, false
-	first := rand.Int() //nolint:gosec // so that no partition is always the one that maxBytes leaves out
+	first := rand.Int() // so that no partition is always the one that maxBytes leaves out
 	for i := range s.partitions {
 		p := s.partitions[(first%len(s.partitions)+i)%len(s.partitions)]
 		unfinished += p.window.Unfinished()

@@ -24,7 +24,7 @@ type Checker struct {
 // Check refuses what a topic would, and gives each record its partition and timestamp.
 func (c Checker) Check(ctx context.Context, records []record.Record) error {
 	now := time.Now()
-	spread := rand.Int32() //nolint:gosec // one publish's keyless records stay together, and in order
+	spread := rand.Int32() // one publish's keyless records stay together, and in order
 	var info topic.Info
 	var crc32 bool
 	for i := range records {

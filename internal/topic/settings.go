@@ -71,4 +71,4 @@ func EncodedSize(r *record.Record) int {
 
 func prefixed(length int) int { return varintSize(length) + length }
 
-func varintSize(n int) int { return (bits.Len(uint(n)<<1|1) + 6) / 7 } //nolint:gosec // a length
+func varintSize(n int) int { return (bits.Len(uint(n)<<1|1) + 6) / 7 }

@@ -2,6 +2,7 @@ package window
 
 import (
 	"container/heap"
+	"slices"
 	"time"
 
 	"github.com/oncehook/oncehook/internal/record"
@@ -39,7 +40,7 @@ type Entry struct {
 func (e *Entry) Offset() int64 { return e.Records[0].Offset }
 
 func newEntry(records []record.Record) *Entry {
-	e := &Entry{Records: records[:len(records):len(records)]}
+	e := &Entry{Records: slices.Clip(records)}
 	for i := range records {
 		e.bytes += records[i].Footprint()
 	}
@@ -65,7 +66,7 @@ func (h *entryHeap) dropFirst()   { heap.Pop(h) }
 func (h *entryHeap) Len() int           { return len(h.entries) }
 func (h *entryHeap) Less(i, j int) bool { return h.before(h.entries[i], h.entries[j]) }
 func (h *entryHeap) Swap(i, j int)      { h.entries[i], h.entries[j] = h.entries[j], h.entries[i] }
-func (h *entryHeap) Push(e any)         { h.entries = append(h.entries, e.(*Entry)) } //nolint:forcetypeassert,errcheck // only add pushes
+func (h *entryHeap) Push(e any)         { h.entries = append(h.entries, e.(*Entry)) } //nolint:errcheck // only add pushes
 
 func (h *entryHeap) Pop() any {
 	last := len(h.entries) - 1

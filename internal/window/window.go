@@ -79,7 +79,8 @@ func (w *Window) Start(now time.Time) *Entry {
 		return nil
 	}
 	crowded := w.outputBytes >= w.rules.MaxOutputBytes
-	for !crowded && w.ready.first() == nil && w.form(now) {
+	for formed := !crowded; formed && w.ready.first() == nil; {
+		formed = w.form(now)
 	}
 	e := w.ready.first()
 	if e == nil || (crowded && e != w.entries[0]) {
