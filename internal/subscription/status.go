@@ -1,5 +1,7 @@
 package subscription
 
+import "time"
+
 // State is what a subscription is doing.
 type State string
 
@@ -10,6 +12,8 @@ const (
 	Retrying   State = "retrying"
 	BackingOff State = "backing_off"
 	Blocked    State = "blocked"
+	Pausing    State = "pausing"
+	Paused     State = "paused"
 )
 
 // Status is how a subscription is getting on. A number is nil while Kafka cannot be asked for it.
@@ -19,6 +23,10 @@ type Status struct {
 	Lag        *int64
 	Lost       int64 // offsets that retention removed before they were delivered
 	Partitions []PartitionStatus
+	Redriving  bool // dead letters are being delivered again
+
+	OldestUnfinished time.Time // that record's timestamp; zero if there is none
+	StagedBytes      int
 }
 
 // PartitionStatus is one partition's part of a Status.

@@ -25,6 +25,16 @@ type Spec struct {
 	Timeout       time.Duration
 	Retry         Retry
 	Headers       map[string]Secret
+	Paused        bool
+	DeadLetter    *DeadLetter // nil: a record is retried for ever
+	Filter        string      // a CEL expression, or empty
+	RateLimit     float64     // records a second; zero is no limit
+}
+
+// DeadLetter is where the records go that a webhook will not take.
+type DeadLetter struct {
+	Topic          string
+	MaxConsecutive int // zero is no limit
 }
 
 // Subscription is a stored Spec.
@@ -67,8 +77,9 @@ type Format string
 
 // The formats.
 const (
-	FormatJSON Format = "json"
-	FormatRaw  Format = "raw"
+	FormatJSON        Format = "json"
+	FormatRaw         Format = "raw"
+	FormatCloudEvents Format = "cloudevents"
 )
 
 // Batch bounds the records of one request.
@@ -83,7 +94,19 @@ type Retry struct {
 	MaxAttempts    int
 	InitialBackoff time.Duration
 	MaxBackoff     time.Duration
+	Statuses       map[int]Class // in place of the usual classes; never Done
 }
+
+// Class is what an answer means for its delivery.
+type Class string
+
+// The classes.
+const (
+	Done        Class = "done"        // the outputs and the offset commit
+	Rejected    Class = "rejected"    // the same records will never do
+	Unavailable Class = "unavailable" // no records will do for now; spends no attempt
+	Failed      Class = "failed"      // spends an attempt
+)
 
 // Secret is text that will not print.
 type Secret string
@@ -94,5 +117,6 @@ type Origin struct {
 	TopicID   string // a recreated topic has another
 	Partition int32
 	Offset    int64
-	Committed bool // Kafka has held an offset, so a missing one is lost, not new
+	Epoch     int64 // rises with each seek; an offset in Kafka of a lower epoch is from before it
+	Committed bool  // Kafka has held an offset of this epoch, so a missing one is lost, not new
 }

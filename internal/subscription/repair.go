@@ -1,0 +1,44 @@
+package subscription
+
+import "time"
+
+// Place is one offset of one partition.
+type Place struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+}
+
+// Seek is where to move a paused subscription: the listed partitions to their Offsets, or else all of them To.
+type Seek struct {
+	To      Start
+	Offsets []Place
+}
+
+// Span is the part of one partition of a dead-letter topic that is still to be redriven.
+type Span struct {
+	Topic     string
+	TopicID   string
+	Partition int32
+	Floor     int64 // all below has been redriven
+	End       int64 // equal to Floor once the redrive is over
+	Started   bool  // Kafka has held an offset for this redrive, so a missing one is lost
+}
+
+// Attempt is one try at a delivery, as it is kept for people to read.
+type Attempt struct {
+	Place        // of its first record
+	Records      int
+	Number       int
+	At           time.Time
+	Duration     time.Duration
+	Class        Class
+	Status       int      // zero without an answer
+	Answer       string   // the start of the answer's body, without secrets
+	Error        string   // empty if Done
+	Staged       int      // records
+	StagedTo     []string // the first few of their topics
+	Refused      string   // why a publish was refused, if one was
+	Redrive      bool
+	DeadLettered bool // it ended in a dead letter, to commit with the offset
+}
