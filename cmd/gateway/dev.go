@@ -44,6 +44,10 @@ func (c *devCommand) Run(ctx context.Context) error {
 	}
 	g.log.Info("development mode: topics are made on first use, and nothing is kept after exit", "kafka", broker.Addr())
 	if c.Demo {
+		if g.LogLevel == "info" { // the demo tells of its own failures, which it makes on purpose
+			g.LogLevel = "error"
+			g.log = g.logger()
+		}
 		g.companion = func(ctx context.Context) error { return demo.Run(ctx, "http://"+listener.Addr().String(), os.Stdout) }
 	}
 	return g.run(ctx)

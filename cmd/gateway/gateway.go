@@ -90,7 +90,7 @@ func (g *gateway) run(ctx context.Context) error {
 		Publisher: publisher, Stage: shared.Stage, Subscriptions: subscriptions, Topics: cluster, Ready: g.readiness(ctx, publisher),
 		AdminKey: g.AdminKey, OwnURLs: []string{ownURL}, Prefix: g.Prefix, MaxBody: int64(g.MaxBody), Log: g.log,
 	})
-	g.log.Info("listening", "url", ownURL, "node", nodeID, "version", buildVersion())
+	g.log.Info("listening", "address", address.String(), "url", ownURL, "node", nodeID, "version", buildVersion())
 	return g.serve(ctx, api, subscriptions.Close)
 }
 

@@ -47,11 +47,12 @@ type Source interface {
 
 // Committer owns one transactional producer. Only Wake and Trouble may be called beside its goroutine.
 type Committer struct {
-	cluster  *kafkatx.Cluster
-	producer *kafkatx.Producer
-	log      *slog.Logger
-	wake     chan struct{}
-	used     bool
+	cluster    *kafkatx.Cluster
+	producer   *kafkatx.Producer
+	log        *slog.Logger
+	wake       chan struct{}
+	used       bool
+	complained bool
 
 	mu      sync.Mutex
 	trouble error
@@ -100,8 +101,13 @@ func (c *Committer) Prepare(ctx context.Context) bool {
 func (c *Committer) setTrouble(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err != nil && c.cluster.Health() == nil && (c.trouble == nil || c.trouble.Error() != err.Error()) {
-		c.log.Error("cannot commit", "error", err)
+	switch {
+	case err == nil && c.complained:
+		c.log.Info("able to commit now")
+		c.complained = false
+	case err != nil && c.cluster.Health() == nil && (c.trouble == nil || c.trouble.Error() != err.Error()):
+		c.log.Warn("cannot commit yet", "error", err)
+		c.complained = true
 	}
 	c.trouble = err
 }

@@ -114,6 +114,10 @@ func (e *Engine) progress(ctx context.Context) ([]subscription.PartitionStatus, 
 		topicIDs[name] = info.ID
 		partitions = append(partitions, topic.Partitions(name, info.Partitions)...)
 	}
+	origins := make([]subscription.Origin, len(partitions))
+	for i, p := range partitions { // first, or a commit in between would make an offset look lost
+		origins[i] = e.origins.of(p, topicIDs[p.Topic])
+	}
 	offsets, err := cluster.GroupOffsets(ctx, e.sub.Group, partitions)
 	if err != nil {
 		return nil, err
@@ -127,8 +131,8 @@ func (e *Engine) progress(ctx context.Context) ([]subscription.PartitionStatus, 
 		status := subscription.PartitionStatus{Topic: p.Topic, Partition: p.Index, End: new(ends[p])}
 		if offset, found := offsets[p]; found && offset.Of(topicIDs[p.Topic]) {
 			status.Committed, status.Lost = &offset.Next, offset.Lost
-		} else if origin := e.origins.of(p, topicIDs[p.Topic]); !origin.Committed {
-			status.Committed = &origin.Offset
+		} else if !origins[i].Committed {
+			status.Committed = &origins[i].Offset
 		}
 		if status.Committed != nil {
 			status.Lag = new(max(ends[p]-*status.Committed, 0))
