@@ -1,0 +1,82 @@
+// Package deadletter is the form of a dead letter: a record, and headers that say where it came from and why.
+package deadletter
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+const (
+	prefix       = "gateway.error."
+	messageBytes = 1 << 10
+
+	// Growth is the most by which a letter is larger than its record.
+	Growth = 4 << 10
+)
+
+// Cause is why a record is dead-lettered.
+type Cause struct {
+	Subscription string
+	Attempts     int
+	Status       int // zero without an answer
+	Message      string
+}
+
+// Write makes the letter for a record. It has no timestamp yet: the record's own could have it deleted at once.
+func Write(to string, r *record.Record, cause Cause) record.Record {
+	letter := record.Record{Topic: to, Partition: record.AnyPartition, Key: r.Key, Value: r.Value, Headers: ownHeaders(r)}
+	for _, field := range [][2]string{
+		{"subscription", cause.Subscription},
+		{"topic", r.Topic},
+		{"partition", strconv.Itoa(int(r.Partition))},
+		{"offset", strconv.FormatInt(r.Offset, 10)},
+		{"attempts", strconv.Itoa(cause.Attempts)},
+		{"status", strconv.Itoa(cause.Status)},
+		{"message", strings.ToValidUTF8(cause.Message[:min(len(cause.Message), messageBytes)], "")},
+	} {
+		letter.Headers = append(letter.Headers, record.Header{Key: []byte(prefix + field[0]), Value: []byte(field[1])})
+	}
+	return letter
+}
+
+// Belongs reports whether a record is a letter of this subscription's.
+func Belongs(letter *record.Record, subscription string) bool {
+	return field(letter, "subscription") == subscription
+}
+
+// Open returns the record that a letter holds, under its original topic, partition and offset.
+// Where another program has spoilt those, the letter's own stand in: it must not be passed over.
+func Open(letter *record.Record) record.Record {
+	r := *letter
+	r.Headers = ownHeaders(letter)
+	name := field(letter, "topic")
+	partition, badPartition := strconv.ParseInt(field(letter, "partition"), 10, 32)
+	offset, badOffset := strconv.ParseInt(field(letter, "offset"), 10, 64)
+	if topic.ValidName(name) == nil && badPartition == nil && badOffset == nil {
+		r.Topic, r.Partition, r.Offset = name, int32(partition), offset
+	}
+	return r
+}
+
+func ownHeaders(r *record.Record) []record.Header {
+	var own []record.Header
+	for _, header := range r.Headers {
+		if !bytes.HasPrefix(header.Key, []byte(prefix)) {
+			own = append(own, header)
+		}
+	}
+	return own
+}
+
+func field(letter *record.Record, name string) (value string) {
+	for _, header := range letter.Headers {
+		if string(header.Key) == prefix+name {
+			value = string(header.Value)
+		}
+	}
+	return value
+}
