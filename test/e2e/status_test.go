@@ -68,3 +68,10 @@ func TestStatusListsEveryPartitionEvenBeforeItsFirstRecord(t *testing.T) {
 			[]string{field("partition"), field("committed"), field("end"), field("lag")}, []int{partition, end, end, 0})
 	}
 }
+
+func TestLagIsTheWholeBacklogFromTheMomentOfCreation(t *testing.T) {
+	g, in, _ := pipeline(t, 2)
+	g.Produce(harness.Numbered(in, 0, 5, 5)...)
+	name := g.Subscribe(in, g.App(hang), nil)
+	g.Equal("lag", g.Status(name).Get("lag"), 5)
+}
