@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -20,8 +21,9 @@ const (
 	lastClusterPort  = 27092
 	clusterPorts     = 20 // as many as the script may use
 
-	// Short-lived brokers that share a few cores start sooner and cost less this way.
-	clusterJVMOptions = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+	// Short-lived brokers that share a few cores start sooner and cost less this way. Their logs get times.
+	clusterJVMOptions = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC " +
+		"-Dorg.slf4j.simpleLogger.showDateTime=true -Dorg.slf4j.simpleLogger.dateTimeFormat=HH:mm:ss.SSS"
 )
 
 // Cluster is Apache Kafka on loopback for one test alone, which may therefore break it.
@@ -29,9 +31,10 @@ const (
 type Cluster struct {
 	Brokers string // comma-separated addresses
 
-	tb  testing.TB
-	dir string
-	env []string
+	tb       testing.TB
+	dir      string
+	env      []string
+	starting sync.WaitGroup
 }
 
 // SkipWithoutClusters skips a test that needs a Cluster, for the reason given, unless $BROKERS names
@@ -70,10 +73,13 @@ func (c *Cluster) Kill(broker int) {
 	c.script("kill", broker)
 }
 
-// Start brings a killed broker back, and returns once it listens.
+// Start brings a killed broker back. It does not wait: the cluster's metadata tells when the broker has caught up.
 func (c *Cluster) Start(broker int) {
-	c.tb.Helper()
-	c.script("start", broker)
+	c.starting.Go(func() {
+		if _, err := c.try("start", broker); err != nil {
+			c.tb.Error(err)
+		}
+	})
 }
 
 // Freeze stops a broker's process. Its sockets stay open and answer nothing.
@@ -111,14 +117,22 @@ func (c *Cluster) signal(broker int, signal syscall.Signal) {
 
 func (c *Cluster) script(verb string, n int) string {
 	c.tb.Helper()
+	output, err := c.try(verb, n)
+	if err != nil {
+		c.tb.Fatal(err)
+	}
+	return output
+}
+
+func (c *Cluster) try(verb string, n int) (string, error) {
 	var complaints bytes.Buffer
 	cmd := exec.Command(clusterScript, verb, strconv.Itoa(n))
 	cmd.Env, cmd.Stderr, cmd.SysProcAttr = c.env, &complaints, dieWithParent()
 	output, err := cmd.Output()
 	if err != nil {
-		c.tb.Fatalf("kafka.sh %s %d: %v\n%s", verb, n, err, &complaints)
+		return "", fmt.Errorf("kafka.sh %s %d: %w\n%s", verb, n, err, &complaints)
 	}
-	return strings.TrimSpace(string(output))
+	return strings.TrimSpace(string(output)), nil
 }
 
 // startReaper starts a process that takes the cluster down when its input closes. That happens at the
@@ -135,6 +149,7 @@ func (c *Cluster) startReaper(lock *os.File) error {
 		return fmt.Errorf("start the cluster's reaper: %w", err)
 	}
 	c.tb.Cleanup(func() {
+		c.starting.Wait()
 		if err := errors.Join(input.Close(), reaper.Wait()); err != nil {
 			c.tb.Errorf("take down the cluster in %s: %v", c.dir, err)
 		}

@@ -74,7 +74,7 @@ func killBroker(choose func(*run, *rand.Rand) int) func(*run, *rand.Rand) bool {
 	return func(r *run, random *rand.Rand) bool {
 		victim := choose(r, random)
 		effective := r.midTransaction(random, func() { r.cluster.Kill(victim) })
-		r.awaitNewLeaders(victim).measure("new leaders after a death", everySubscription, everyPartition, everyInput)
+		r.awaitNewLeaders(victim).measure("new leaders after a death", everySubscription, everyPartition, somePublish, everyInput)
 		r.cluster.Start(victim)
 		return effective
 	}
@@ -85,7 +85,7 @@ func freezeBroker(choose func(*run, *rand.Rand) int) func(*run, *rand.Rand) bool
 		victim := choose(r, random)
 		effective := r.midTransaction(random, func() { r.cluster.Freeze(victim) })
 		defer r.cluster.Thaw(victim)
-		r.awaitNewLeaders(victim).measure("new leaders after a freeze", everySubscription, everyPartition, everyInput)
+		r.awaitNewLeaders(victim).measure("new leaders after a freeze", everySubscription, everyPartition, somePublish, everyInput)
 		return effective
 	}
 }

@@ -49,6 +49,13 @@ func (p *Publishes) Begin(records int) uint64 {
 	return p.last
 }
 
+// Last is the id of the latest publish.
+func (p *Publishes) Last() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.last
+}
+
 // Answered takes a publish's status, 0 if it got none, and the positions that came with a 200.
 func (p *Publishes) Answered(id uint64, status int, told []Position) {
 	p.mu.Lock()

@@ -25,6 +25,7 @@ var (
 	everyPartition = milestone{"a new commit on every partition", func(s *stopwatch) bool {
 		return !slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return p.resumed(s.attempt) < fanOut*partitions })
 	}}
+	somePublish = milestone{"a new publish", func(s *stopwatch) bool { return s.publishers.lastRead.Load() > s.publish }}
 	// The run's own transactions take no part of the gateway: they show what Kafka costs any client.
 	everyInput = milestone{"(control: franz-go's own new commits)", func(s *stopwatch) bool {
 		return !slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return above(p.inputsRead[:], s.inputs[p]) < partitions })
@@ -36,11 +37,12 @@ type stopwatch struct {
 
 	began   time.Time
 	attempt uint64
+	publish uint64
 	inputs  map[*pipeline]uint64
 }
 
 func (r *run) startStopwatch() *stopwatch {
-	s := &stopwatch{run: r, began: time.Now(), attempt: r.attempts.Last(), inputs: map[*pipeline]uint64{}}
+	s := &stopwatch{run: r, began: time.Now(), attempt: r.attempts.Last(), publish: r.publishers.history.Last(), inputs: map[*pipeline]uint64{}}
 	for _, p := range r.pipelines {
 		s.inputs[p] = p.lastInput.Load()
 	}
@@ -48,13 +50,14 @@ func (r *run) startStopwatch() *stopwatch {
 }
 
 // awaitProgress ends the run unless commits flow everywhere.
-func (r *run) awaitProgress() { r.startStopwatch().await(everyPartition) }
+func (r *run) awaitProgress() { r.startStopwatch().await(everyPartition, somePublish) }
 
 // measure reports how long each milestone takes from an event, which is when the stopwatch began.
 func (s *stopwatch) measure(event string, milestones ...milestone) {
+	s.Logf("    %s: %s", s.began.Format(clock), event)
 	for i, took := range s.await(milestones...) {
 		s.report.noteRecovery(event+" to "+milestones[i].name, took)
-		s.Logf("    %s to %s: %s", event, milestones[i].name, took.Round(10*time.Millisecond))
+		s.Logf("    %+11.2fs: %s", took.Seconds(), milestones[i].name)
 	}
 }
 
@@ -76,6 +79,7 @@ func (s *stopwatch) await(milestones ...milestone) []time.Duration {
 			for _, p := range s.pipelines {
 				s.Logf("%s: %s", p.name, s.gateway.Status(p.name))
 			}
+			s.Logf("/readyz: %s", s.gateway.Call("GET", "/readyz", nil))
 			s.Fatalf("no progress: waited %s for %s", stallLimit, milestones[missing].name)
 		}
 		time.Sleep(10 * time.Millisecond)

@@ -24,7 +24,7 @@ type report struct {
 
 	mu         sync.Mutex
 	fault      string               // the latest
-	lastCommit map[string]time.Time // by subscription
+	lastCommit map[string]time.Time // by subscription, and of publishes
 	stall      time.Duration
 	stalled    string
 }
@@ -36,17 +36,17 @@ func (r *report) noteFault(name string) {
 	r.fault = name
 }
 
-func (r *report) noteCommit(subscription string) {
+func (r *report) noteCommit(source string) {
 	now := time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.lastCommit == nil {
 		r.lastCommit = map[string]time.Time{}
 	}
-	if last, seen := r.lastCommit[subscription]; seen && now.Sub(last) > r.stall {
-		r.stall, r.stalled = now.Sub(last), fmt.Sprintf("%s, at %q", subscription, r.fault)
+	if last, seen := r.lastCommit[source]; seen && now.Sub(last) > r.stall {
+		r.stall, r.stalled = now.Sub(last), fmt.Sprintf("%s, at %q", source, r.fault)
 	}
-	r.lastCommit[subscription] = now
+	r.lastCommit[source] = now
 }
 
 func (r *report) noteRecovery(name string, took time.Duration) {
@@ -78,7 +78,7 @@ func (r *run) summary() string {
 		total += p.judged()
 	}
 	row("\nfault\tdealt\ttook effect")
-	for _, kind := range slices.Concat(processFaults, wireFaults) {
+	for _, kind := range r.chosen(processFaults, wireFaults) {
 		row("%s\t%d\t%d", kind.name, r.report.dealt.of(kind.name), r.report.effective.of(kind.name))
 	}
 	row("\nrecovery\ttimes\tmedian\tmax")

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -29,7 +30,8 @@ var restTopics = []string{"rest.a", "rest.b"}
 type publishers struct {
 	*run
 
-	history *Publishes
+	history  *Publishes
+	lastRead atomic.Uint64 // the highest id seen committed
 }
 
 type publishedValue struct {
@@ -42,6 +44,8 @@ func newPublishers(r *run) *publishers {
 	for _, topic := range restTopics {
 		follow(r.reader, topic, func(record *kgo.Record, value publishedValue) {
 			p.history.Seen(value.Publish, value.Index, Position{record.Topic, record.Partition, record.Offset})
+			raise(&p.lastRead, value.Publish)
+			r.report.noteCommit("publishes")
 		})
 	}
 	return p

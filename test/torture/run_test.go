@@ -3,11 +3,13 @@
 package torture
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -47,6 +49,7 @@ type run struct {
 
 	duration time.Duration
 	seed     uint64
+	kinds    *regexp.Regexp
 	rate     int // inputs a second, over all pipelines
 
 	cluster    *harness.Cluster
@@ -94,10 +97,14 @@ func newRun(t *testing.T) *run {
 	r := &run{
 		duration: setting(t, "DURATION", 2*time.Minute, time.ParseDuration),
 		seed:     setting(t, "SEED", uint64(rand.Uint32()), func(text string) (uint64, error) { return strconv.ParseUint(text, 10, 64) }),
+		kinds:    setting(t, "FAULTS", regexp.MustCompile("."), regexp.Compile),
 		rate:     setting(t, "RATE", 750, strconv.Atoi),
 	}
 	if r.duration <= 0 || r.rate <= 0 {
 		t.Fatal("DURATION and RATE must be above zero")
+	}
+	if len(r.chosen(processFaults, wireFaults)) == 0 {
+		t.Fatalf("FAULTS=%s matches the name of no fault", r.kinds)
 	}
 	if deadline, set := t.Deadline(); set && time.Until(deadline) < r.duration+stallLimit {
 		t.Fatalf("go test would time out during a run of %s; pass -timeout 0", r.duration)
@@ -111,7 +118,7 @@ func newRun(t *testing.T) *run {
 	r.awaitWholeCluster()
 	r.proxy = harness.NewProxy(t, r.Brokers)
 	r.gateway = r.Prepare(r.ServeArgs("--brokers", r.proxy.Brokers(), "--node-id", nodeID)...)
-	t.Cleanup(r.keepLogsOfFailure)
+	t.Cleanup(r.keepLogs)
 	r.gateway.Start()
 	r.reader = newReader(r)
 	r.publishers = newPublishers(r)
@@ -181,12 +188,14 @@ func (r *run) conclude() {
 	}
 }
 
-func (r *run) keepLogsOfFailure() {
-	if !r.Failed() {
+// keepLogs saves them in $LOGS if that is set, and else only after a failure.
+func (r *run) keepLogs() {
+	dir := os.Getenv("LOGS")
+	if dir == "" && !r.Failed() {
 		return
 	}
-	dir, err := os.MkdirTemp("", "oncehook-torture-")
-	r.OK(err)
+	dir = cmp.Or(dir, filepath.Join(os.TempDir(), "oncehook-torture-"+r.Prefix))
+	r.OK(os.MkdirAll(dir, 0o700))
 	r.OK(errors.Join(r.cluster.SaveLogs(dir), os.WriteFile(filepath.Join(dir, "gateway.log"), []byte(r.gateway.Log()), 0o600)))
 	r.Logf("logs are kept in %s; SEED=%d deals the same faults again", dir, r.seed)
 }

@@ -14,6 +14,9 @@ type fault struct {
 	inflict func(*run, *rand.Rand) bool
 }
 
+// clock is precise enough to find a moment in the logs.
+const clock = "15:04:05.000"
+
 // wireFaultsPerTurn follow each process fault, while a broker that it hit is still catching up.
 const wireFaultsPerTurn = 2
 
@@ -24,13 +27,13 @@ const timePerRound = 6 * time.Minute
 // a whole cluster and flowing commits, so that the recovery measured is from it alone.
 func (r *run) dealFaults() {
 	schedule := rand.New(rand.NewPCG(r.seed, 0))
-	processes, wires := deck{all: processFaults}, deck{all: wireFaults}
+	processes, wires := deck{all: r.chosen(processFaults)}, deck{all: r.chosen(wireFaults)}
 	for turn := 0; time.Since(r.report.began) < r.duration; turn++ {
 		if len(r.verdict.Anomalies()) > 0 {
 			return
 		}
 		from := &wires
-		if turn%(1+wireFaultsPerTurn) == 0 {
+		if len(wires.all) == 0 || (len(processes.all) > 0 && turn%(1+wireFaultsPerTurn) == 0) {
 			from = &processes
 			r.awaitWholeCluster()
 			r.awaitProgress()
@@ -39,12 +42,16 @@ func (r *run) dealFaults() {
 		r.inflict(from.draw(schedule), rand.New(rand.NewPCG(schedule.Uint64(), 0)))
 	}
 	owed := int(r.duration / timePerRound)
-	for _, kind := range slices.Concat(processFaults, wireFaults) {
+	for _, kind := range r.chosen(processFaults, wireFaults) {
 		dealt, effective := r.report.dealt.of(kind.name), r.report.effective.of(kind.name)
 		if effective < max(owed, min(dealt, 1)) {
 			r.Errorf("%s was dealt %d times in %s and took effect %d times", kind.name, dealt, r.duration, effective)
 		}
 	}
+}
+
+func (r *run) chosen(kinds ...[]fault) []fault {
+	return slices.DeleteFunc(slices.Concat(kinds...), func(kind fault) bool { return !r.kinds.MatchString(kind.name) })
 }
 
 func (r *run) inflict(kind fault, random *rand.Rand) {
@@ -56,7 +63,7 @@ func (r *run) inflict(kind fault, random *rand.Rand) {
 		outcome = "over"
 	}
 	r.awaitProgress()
-	r.Logf("%s %s: %s after %s", began.Format("15:04:05.000"), kind.name, outcome, time.Since(began).Round(100*time.Millisecond))
+	r.Logf("%s %s: %s after %s", began.Format(clock), kind.name, outcome, time.Since(began).Round(100*time.Millisecond))
 	time.Sleep(between(random, 0, 500*time.Millisecond))
 }
 
