@@ -1,0 +1,72 @@
+// Package metrics counts what the gateway does, for Prometheus.
+//
+// The only label whose values a user chooses is "subscription", and its series go when it does.
+package metrics
+
+import (
+	"context"
+	"net/http"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+// Registry holds all the metrics of a process.
+type Registry struct {
+	counted   *prometheus.Registry
+	families  *families
+	statuses  func(context.Context) map[string]subscription.Status
+	publishes *Commits
+
+	mu            sync.Mutex
+	subscriptions map[string]*Subscription
+}
+
+// New makes a registry that asks statuses, by subscription name, at each scrape.
+func New(statuses func(context.Context) map[string]subscription.Status) *Registry {
+	counted := prometheus.NewRegistry()
+	counted.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	families := newFamilies(counted)
+	return &Registry{
+		counted: counted, families: families, statuses: statuses,
+		publishes:     families.bindCommits(noSubscription),
+		subscriptions: map[string]*Subscription{},
+	}
+}
+
+// Handler answers scrapes.
+func (r *Registry) Handler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		// A collector gets no context, so the statuses are taken here, where a scrape that gives up ends the wait.
+		ctx, cancel := context.WithTimeout(request.Context(), statusTimeout)
+		defer cancel()
+		current := prometheus.NewRegistry()
+		current.MustRegister(snapshot(r.statuses(ctx)))
+		promhttp.HandlerFor(prometheus.Gatherers{r.counted, current}, promhttp.HandlerOpts{}).ServeHTTP(w, request)
+	})
+}
+
+// Subscription returns a subscription's series, which start at zero on first use.
+func (r *Registry) Subscription(name string) *Subscription {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.subscriptions[name] == nil {
+		r.subscriptions[name] = r.families.bindSubscription(name)
+	}
+	return r.subscriptions[name]
+}
+
+// Forget removes a subscription's series. Counting on its old *Subscription does not bring them back.
+func (r *Registry) Forget(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.subscriptions, name)
+	r.families.forget(name)
+}
+
+// Publishes returns the series of the publishes that have no token.
+func (r *Registry) Publishes() *Commits { return r.publishes }

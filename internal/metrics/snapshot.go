@@ -1,0 +1,73 @@
+package metrics
+
+import (
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+// statusTimeout is half of Prometheus's default for a scrape, so that a Kafka outage does not hide the rest.
+const statusTimeout = 5 * time.Second
+
+var (
+	stateGauge  = gauge("oncehook_subscription_state", "1 for the state that the subscription is in, 0 for the others.", "state")
+	lagGauge    = gauge("oncehook_lag_records", "Offsets between the committed ones and the ends of the partitions. Absent while unknown.")
+	lostGauge   = gauge("oncehook_lost_records", "Offsets that retention removed before they were delivered. Absent while unknown.")
+	ageGauge    = gauge("oncehook_oldest_unfinished_record_age_seconds", "Age, by its timestamp, of the oldest record that is fetched and not committed; 0 if there is none.")
+	stagedGauge = gauge("oncehook_staged_bytes", "Memory held by outputs that wait for their commit.")
+
+	states = []subscription.State{
+		subscription.Starting, subscription.Running, subscription.Retrying, subscription.BackingOff,
+		subscription.Blocked, subscription.Pausing, subscription.Paused,
+	}
+)
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, append([]string{subscriptionLabel}, labels...), nil)
+}
+
+// snapshot is the statuses at one scrape, as a prometheus.Collector.
+type snapshot map[string]subscription.Status
+
+func (snapshot) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{stateGauge, lagGauge, lostGauge, ageGauge, stagedGauge} {
+		out <- desc
+	}
+}
+
+func (s snapshot) Collect(out chan<- prometheus.Metric) {
+	set := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	for name, status := range s {
+		for _, state := range states {
+			var current float64
+			if state == status.State {
+				current = 1
+			}
+			set(stateGauge, current, name, string(state))
+		}
+		set(ageGauge, age(status.OldestUnfinished).Seconds(), name)
+		set(stagedGauge, float64(status.StagedBytes), name)
+		if status.Lag == nil {
+			continue // Kafka could not be asked, and it holds the count of lost offsets too
+		}
+		set(lostGauge, float64(status.Lost), name)
+		if !slices.ContainsFunc(status.Partitions, lagUnknown) {
+			set(lagGauge, float64(*status.Lag), name)
+		}
+	}
+}
+
+func lagUnknown(p subscription.PartitionStatus) bool { return p.Lag == nil }
+
+// age is never negative, though a producer's clock may be ahead.
+func age(timestamp time.Time) time.Duration {
+	if timestamp.IsZero() {
+		return 0
+	}
+	return max(time.Since(timestamp), 0)
+}
