@@ -48,8 +48,7 @@ func appendValue(dst, value []byte, enc record.Encoding) []byte {
 		return appendBytes(dst, value, enc)
 	}
 	if enc != record.EncodingText {
-		// An embedded null would read as a tombstone.
-		if trimmed := trim(value); string(trimmed) != "null" && isJSON(trimmed, MaxDepth) {
+		if trimmed, ok := Embeddable(value); ok {
 			return append(append(dst, `":`...), trimmed...)
 		}
 	}
@@ -57,6 +56,12 @@ func appendValue(dst, value []byte, enc record.Encoding) []byte {
 		return appendQuoted(append(dst, `_text":`...), value)
 	}
 	return appendBase64(dst, value)
+}
+
+// Embeddable returns the JSON of a value, and whether it can stand in "value". A null there would read as a tombstone.
+func Embeddable(value []byte) ([]byte, bool) {
+	trimmed := trim(value)
+	return trimmed, string(trimmed) != "null" && isJSON(trimmed, MaxDepth)
 }
 
 // appendBytes ends a field's name, whose stem is in dst, and appends null, text or base64.

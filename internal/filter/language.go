@@ -1,0 +1,85 @@
+package filter
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/oncehook/oncehook/internal/record"
+)
+
+const (
+	maxLength = 4096 // of an expression, in characters
+	// maxCost bounds one evaluation, in CEL's units: about one for each step, or for ten characters of text.
+	maxCost = 1_000_000
+	// maxMessage bounds an error, which can quote a record.
+	maxMessage = 300
+)
+
+var errTooCostly = fmt.Errorf("the expression passed its cost limit of %d steps on this record", maxCost)
+
+// environment is built on first use, so that a gateway without expressions never pays for it.
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		cel.Variable("key", cel.DynType),
+		cel.Variable("value", cel.DynType),
+		cel.Variable("headers", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("topic", cel.StringType),
+		cel.CrossTypeNumericComparisons(true),
+		cel.OptionalTypes(),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+	)
+})
+
+// compile makes a program of an expression that gives the type wanted, or one that only a record can tell.
+func compile(expression string, wanted *cel.Type) (cel.Program, error) {
+	if utf8.RuneCountInString(expression) > maxLength {
+		return nil, fmt.Errorf("an expression has at most %d characters", maxLength)
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(expression)
+	if faults := issues.Errors(); len(faults) > 0 {
+		return nil, explain(faults[0])
+	}
+	if gives := checked.OutputType(); !gives.IsExactType(wanted) && !gives.IsExactType(cel.DynType) {
+		return nil, fmt.Errorf("the expression gives %s, and must give %s", gives, wanted)
+	}
+	return env.Program(checked, cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
+}
+
+func explain(fault *cel.Error) error {
+	cause := clip(strings.TrimSuffix(fault.Message, " (in container '')"))
+	if strings.HasPrefix(cause, "undeclared reference") {
+		cause += " (the variables are key, value, headers and topic)"
+	}
+	if fault.Location.Line() < 1 {
+		return errors.New(cause)
+	}
+	return fmt.Errorf("at line %d, column %d: %s", fault.Location.Line(), max(fault.Location.Column(), 0)+1, cause)
+}
+
+func evaluate(program cel.Program, r *record.Record) (ref.Val, error) {
+	result, _, err := program.Eval(&variables{record: r})
+	if _, stopped := errors.AsType[interpreter.EvalCancelledError](err); stopped {
+		return nil, errTooCostly
+	} else if err != nil {
+		return nil, errors.New(clip(err.Error()))
+	}
+	return result, nil
+}
+
+func clip(message string) string {
+	if len(message) <= maxMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
+}
