@@ -30,7 +30,12 @@ func Check(filled any) error {
 	_, path, _ := strings.Cut(broken[0].Namespace(), ".")
 	field := reflect.StructField{Type: reflect.Indirect(reflect.ValueOf(filled)).Type()}
 	for name := range strings.SplitSeq(path, ".") {
-		field, _ = fieldNamed(field.Type, name)
+		holder := field.Type
+		if holder.Kind() != reflect.Struct { // a pointer to one, or a list of them
+			holder = holder.Elem()
+		}
+		name, _, _ = strings.Cut(name, "[")
+		field, _ = fieldNamed(holder, name)
 	}
 	return problem.Invalid(path, "%s%s", demand(broken[0]), forExample(field))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/oncehook/oncehook/internal/problem"
@@ -49,14 +50,40 @@ func decodeStruct(object []byte, into reflect.Value, prefix string) error {
 }
 
 func decodeField(value []byte, into reflect.Value, field reflect.StructField, path string) error {
-	if value[0] == '{' && into.Kind() == reflect.Struct && into.Type() != timeType {
+	switch t := into.Type(); {
+	case value[0] == '{' && isObject(t):
 		return decodeStruct(value, into, path+".")
+	case value[0] == '{' && t.Kind() == reflect.Pointer && isObject(t.Elem()):
+		into.Set(reflect.New(t.Elem()))
+		return decodeStruct(value, into.Elem(), path+".")
+	case value[0] == '[' && t.Kind() == reflect.Slice && isObject(t.Elem()):
+		return decodeObjects(value, into, field, path)
 	}
 	if err := json.Unmarshal(value, into.Addr().Interface()); err != nil {
 		return problem.Invalid(path, "must be %s%s", describe(field.Type), forExample(field))
 	}
 	if into.Kind() == reflect.Map {
 		return eachMember(value, path+".", func(string, []byte) error { return nil })
+	}
+	return nil
+}
+
+func isObject(t reflect.Type) bool { return t.Kind() == reflect.Struct && t != timeType }
+
+func decodeObjects(list []byte, into reflect.Value, field reflect.StructField, path string) error {
+	var entries []json.RawMessage
+	if err := json.Unmarshal(list, &entries); err != nil {
+		return err
+	}
+	into.Set(reflect.MakeSlice(into.Type(), len(entries), len(entries)))
+	for i, entry := range entries {
+		entryPath := path + "[" + strconv.Itoa(i) + "]"
+		if entry[0] != '{' {
+			return problem.Invalid(entryPath, "must be an object%s", forExample(field))
+		}
+		if err := decodeStruct(entry, into.Index(i), entryPath+"."); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -111,6 +138,10 @@ func describe(t reflect.Type) string {
 		return "a string"
 	case kind == reflect.Bool:
 		return "true or false"
+	case kind == reflect.Float64:
+		return "a number"
+	case kind == reflect.Slice && isObject(t.Elem()):
+		return "a list of objects"
 	case kind == reflect.Slice:
 		return "a list of strings"
 	case kind == reflect.Map:

@@ -21,11 +21,17 @@ type Document struct {
 	Ordering      Ordering        `json:"ordering"      validate:"oneof=partition key none"                example:"\"key\""`
 	Concurrency   int             `json:"concurrency"   validate:"min=1,max=1024"                          example:"64"`
 	Batch         batchDocument   `json:"batch"                                                            example:"{\"max_records\": 100}"`
-	Format        Format          `json:"format"        validate:"oneof=json raw"                          example:"\"json\""`
+	Format        Format          `json:"format"        validate:"oneof=json raw cloudevents"              example:"\"json\""`
 	Encoding      record.Encoding `json:"encoding"      validate:"oneof=auto json text base64"             example:"\"auto\""`
 	Reply         bool            `json:"reply"                                                            example:"true"`
 	Timeout       form.Duration   `json:"timeout"       validate:"min=1ms,max=1h"                          example:"\"30s\""`
 	Retry         retryDocument   `json:"retry"                                                            example:"{\"max_attempts\": 20}"`
+	Paused        bool            `json:"paused"                                                           example:"true"`
+
+	// These are null when off.
+	DeadLetter *deadLetterDocument `json:"dead_letter"                                             example:"{}"`
+	Filter     *string             `json:"filter"      validate:"omitnil,min=1"                    example:"\"value.amount > 100\""`
+	RateLimit  *float64            `json:"rate_limit"  validate:"omitnil,min=0.001,max=1000000000" example:"100"`
 
 	// Requests only. A nil value is a merge patch's way to remove one.
 	Headers map[string]*string `json:"headers,omitzero" validate:"max=32" example:"{\"Authorization\": \"Bearer abc\"}"`
@@ -34,13 +40,10 @@ type Document struct {
 	HeaderNames []string  `json:"header_names,omitzero" example:"[\"Authorization\"]"`
 	CreatedAt   time.Time `json:"created_at,omitzero"   example:"\"2026-01-02T03:04:05Z\""`
 	UpdatedAt   time.Time `json:"updated_at,omitzero"   example:"\"2026-01-02T03:04:05Z\""`
+	Warnings    []string  `json:"warnings,omitempty"    example:"[]"`
 
-	Paused        form.Unsupported `json:"paused,omitzero"`
 	PublishTopics form.Unsupported `json:"publish_topics,omitzero"`
-	DeadLetter    form.Unsupported `json:"dead_letter,omitzero"`
-	Filter        form.Unsupported `json:"filter,omitzero"`
 	Lookups       form.Unsupported `json:"lookups,omitzero"`
-	RateLimit     form.Unsupported `json:"rate_limit,omitzero"`
 	Secret        form.Unsupported `json:"secret,omitzero"`
 }
 
@@ -54,7 +57,12 @@ type retryDocument struct {
 	MaxAttempts    int              `json:"max_attempts"    validate:"min=1,max=1000000"      example:"20"`
 	InitialBackoff *form.Duration   `json:"initial_backoff" validate:"omitnil,min=1ms,max=1h" example:"\"200ms\""`
 	MaxBackoff     *form.Duration   `json:"max_backoff"     validate:"omitnil,min=1ms,max=1h" example:"\"30s\""`
-	Statuses       form.Unsupported `json:"statuses,omitzero"`
+	Statuses       map[string]Class `json:"statuses"                                          example:"{\"404\": \"unavailable\"}"`
+}
+
+type deadLetterDocument struct {
+	Topic          *string `json:"topic"                                                example:"\"orders.dlq\""`
+	MaxConsecutive *int    `json:"max_consecutive" validate:"omitnil,min=0,max=1000000" example:"20"`
 }
 
 const (
@@ -99,7 +107,12 @@ func (s Subscription) Document() Document {
 			MaxAttempts:    s.Retry.MaxAttempts,
 			InitialBackoff: new(form.Duration(s.Retry.InitialBackoff)),
 			MaxBackoff:     new(form.Duration(s.Retry.MaxBackoff)),
+			Statuses:       showStatuses(s.Retry.Statuses),
 		},
+		Paused:      s.Paused,
+		DeadLetter:  showDeadLetter(s.DeadLetter),
+		Filter:      nilIfZero(s.Filter),
+		RateLimit:   nilIfZero(s.RateLimit),
 		HeaderNames: append([]string{}, slices.Sorted(maps.Keys(s.Headers))...),
 		CreatedAt:   s.CreatedAt.UTC().Truncate(time.Millisecond),
 		UpdatedAt:   s.UpdatedAt.UTC().Truncate(time.Millisecond),
@@ -107,7 +120,7 @@ func (s Subscription) Document() Document {
 }
 
 // policy fills in the backoffs. One that was left out gives way to one that was given.
-func (r retryDocument) policy() Retry {
+func (r retryDocument) policy() (Retry, error) {
 	initial, longest := defaultInitialBackoff, defaultMaxBackoff
 	if r.MaxBackoff != nil {
 		longest = time.Duration(*r.MaxBackoff)
@@ -119,5 +132,6 @@ func (r retryDocument) policy() Retry {
 	if r.MaxBackoff == nil {
 		longest = max(longest, initial)
 	}
-	return Retry{MaxAttempts: r.MaxAttempts, InitialBackoff: initial, MaxBackoff: longest}
+	statuses, err := r.statuses()
+	return Retry{MaxAttempts: r.MaxAttempts, InitialBackoff: initial, MaxBackoff: longest, Statuses: statuses}, err
 }

@@ -40,6 +40,9 @@ func (s Subscription) Patch(patch []byte) (Document, error) {
 		return Document{}, problem.New(problem.InvalidRequest, "the body is not a JSON merge patch")
 	}
 	merged, err := Parse(after)
+	if err == nil && merged.Paused != s.Paused {
+		return Document{}, problem.Invalid("paused", "counts only at creation; POST /v1/subscriptions/%s/pause or /v1/subscriptions/%[1]s/resume changes it", s.Name)
+	}
 	if merged.Headers == nil {
 		merged.Headers = map[string]*string{} // removed, which Resolve must not take for omitted
 	}

@@ -30,19 +30,18 @@ func ValidName(name string) error {
 }
 
 // Resolve checks a request and returns the spec that it asks for. current is the subscription that it
-// replaces, or nil; its start and group stay, and so do its headers if the request gives none.
+// replaces, or nil; its start, group and pause stay, and so do its headers if the request gives none.
 func (d Document) Resolve(current *Subscription, prefix string, now time.Time) (Spec, error) {
-	if d.Format == "cloudevents" {
-		return Spec{}, problem.Invalid("format", `"cloudevents" is not supported by this version; use "json" or "raw"`)
-	}
-	if err := cmp.Or(form.Check(d), ValidName(d.Name), checkTopics(d.Topics), checkURL(d.URL)); err != nil {
+	if err := cmp.Or(form.Check(d), ValidName(d.Name), checkTopics(d.Topics), checkURL(d.URL), checkFilter(d.Filter)); err != nil {
 		return Spec{}, err
 	}
 	group, groupErr := d.group(current, prefix)
 	start, startErr := parseStart(d.Start, now)
 	headers, headersErr := d.headers(current)
+	retry, retryErr := d.Retry.policy()
+	deadLetter, deadLetterErr := d.deadLetter(prefix)
 	if current != nil {
-		start = current.Start
+		start, d.Paused = current.Start, current.Paused
 	}
 	spec := Spec{
 		Name:          d.Name,
@@ -59,10 +58,14 @@ func (d Document) Resolve(current *Subscription, prefix string, now time.Time) (
 		Encoding:      d.Encoding,
 		Reply:         d.Reply,
 		Timeout:       time.Duration(d.Timeout),
-		Retry:         d.Retry.policy(),
+		Retry:         retry,
 		Headers:       headers,
+		Paused:        d.Paused,
+		DeadLetter:    deadLetter,
+		Filter:        valueOr(d.Filter, ""),
+		RateLimit:     valueOr(d.RateLimit, 0),
 	}
-	if err := cmp.Or(groupErr, startErr, headersErr, spec.checkCombinations()); err != nil {
+	if err := cmp.Or(groupErr, startErr, headersErr, retryErr, deadLetterErr, spec.checkCombinations(), spec.checkEventHeaders()); err != nil {
 		return Spec{}, err
 	}
 	return spec, nil
@@ -74,10 +77,10 @@ func (s Spec) checkCombinations() error {
 		return problem.Invalid("isolation", `read_uncommitted delivers records that may be aborted, so it needs "transactional": false`)
 	case s.Reply && !s.Transactional:
 		return problem.Invalid("reply", `a reply joins the delivery's transaction, so it needs "transactional": true`)
-	case s.Format == FormatRaw && s.Batch.MaxRecords > 1:
-		return problem.Invalid("batch.max_records", `the raw format is one record a request; for batches use "format": "json"`)
-	case s.Format == FormatRaw && (s.Encoding == record.EncodingText || s.Encoding == record.EncodingBase64):
-		return problem.Invalid("encoding", `the raw format sends a value's bytes as they are; for %q use "format": "json"`, s.Encoding)
+	case s.Format != FormatJSON && s.Batch.MaxRecords > 1:
+		return problem.Invalid("batch.max_records", `the %s format is one record a request; for batches use "format": "json"`, s.Format)
+	case s.Format != FormatJSON && (s.Encoding == record.EncodingText || s.Encoding == record.EncodingBase64):
+		return problem.Invalid("encoding", `the %s format sends a value's bytes as they are; for %q use "format": "json"`, s.Format, s.Encoding)
 	case s.Retry.MaxBackoff < s.Retry.InitialBackoff:
 		return problem.Invalid("retry.max_backoff", "must be at least retry.initial_backoff, which is %s", s.Retry.InitialBackoff)
 	}

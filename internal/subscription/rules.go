@@ -39,8 +39,23 @@ func (s Spec) Equal(other Spec) bool {
 		s.Encoding == other.Encoding &&
 		s.Reply == other.Reply &&
 		s.Timeout == other.Timeout &&
-		s.Retry == other.Retry &&
-		maps.Equal(s.Headers, other.Headers)
+		s.Retry.equal(other.Retry) &&
+		maps.Equal(s.Headers, other.Headers) &&
+		s.Paused == other.Paused &&
+		s.DeadLetter.equal(other.DeadLetter) &&
+		s.Filter == other.Filter &&
+		s.RateLimit == other.RateLimit
+}
+
+func (r Retry) equal(other Retry) bool {
+	return r.MaxAttempts == other.MaxAttempts &&
+		r.InitialBackoff == other.InitialBackoff &&
+		r.MaxBackoff == other.MaxBackoff &&
+		maps.Equal(r.Statuses, other.Statuses)
+}
+
+func (d *DeadLetter) equal(other *DeadLetter) bool {
+	return d == other || d != nil && other != nil && *d == *other
 }
 
 func (s Start) equal(other Start) bool {
