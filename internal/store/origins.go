@@ -5,19 +5,27 @@ import (
 	"database/sql"
 	"slices"
 
+	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/subscription"
 )
 
 const insertOrigin = `
-	INSERT INTO origins (subscription_id, topic, topic_id, partition_index, start_offset, committed)
-	VALUES ($1, $2, $3, $4, $5, $6)
+	INSERT INTO origins (subscription_id, topic, topic_id, partition_index, start_offset, epoch, committed)
+	VALUES ($1, $2, $3, $4, $5, $6, $7)
 	ON CONFLICT (subscription_id, topic, topic_id, partition_index) `
+
+// What to do when a partition has an origin already.
+const (
+	keepStored        = `DO NOTHING`
+	replaceLowerEpoch = `DO UPDATE SET start_offset = $5, epoch = $6, committed = $7 WHERE origins.epoch < $6`
+	keepHigherEpoch   = `DO UPDATE SET start_offset = $5, epoch = $6, committed = $7 WHERE origins.epoch <= $6`
+)
 
 // Origins returns a subscription's origins, in order of topic, topic id and partition.
 func (s *Store) Origins(ctx context.Context, subscriptionID string) (origins []subscription.Origin, err error) {
 	err = s.read(ctx, func(ctx context.Context) error {
 		origins, err = collect(ctx, s.db, scanOrigin, `
-			SELECT topic, topic_id, partition_index, start_offset, committed FROM origins
+			SELECT topic, topic_id, partition_index, start_offset, epoch, committed FROM origins
 			WHERE subscription_id = $1 ORDER BY topic, topic_id, partition_index`, subscriptionID)
 		return err
 	})
@@ -25,7 +33,8 @@ func (s *Store) Origins(ctx context.Context, subscriptionID string) (origins []s
 }
 
 // MarkCommitted stores these origins as Committed, whether or not they were stored before.
-// A change can overtake it, so it passes over a subscription that is gone and a topic that it no longer reads.
+// A change can overtake it, so it passes over a subscription that is gone, a topic that it no longer reads,
+// and a partition that a later seek has moved.
 func (s *Store) MarkCommitted(ctx context.Context, subscriptionID string, origins []subscription.Origin) error {
 	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		sub, found, err := find(ctx, tx, `id = $1`, subscriptionID)
@@ -36,9 +45,8 @@ func (s *Store) MarkCommitted(ctx context.Context, subscriptionID string, origin
 			if !slices.Contains(sub.Topics, origin.Topic) {
 				continue
 			}
-			_, err := tx.ExecContext(ctx, insertOrigin+`DO UPDATE SET start_offset = $5, committed = $6`,
-				subscriptionID, origin.Topic, origin.TopicID, origin.Partition, origin.Offset, true)
-			if err != nil {
+			origin.Committed = true
+			if _, err := putOrigin(ctx, tx, subscriptionID, origin, keepHigherEpoch); err != nil {
 				return err
 			}
 		}
@@ -46,12 +54,41 @@ func (s *Store) MarkCommitted(ctx context.Context, subscriptionID string, origin
 	})
 }
 
+// SaveSeek stores all of these origins or none, each in place of its partition's. It returns
+// problem.PreconditionFailed unless each has a higher Epoch than the one it replaces.
+func (s *Store) SaveSeek(ctx context.Context, subscriptionID string, origins []subscription.Origin) error {
+	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		if _, found, err := find(ctx, tx, `id = $1`, subscriptionID); err != nil {
+			return err
+		} else if !found {
+			return problem.New(problem.SubscriptionNotFound, "the subscription was deleted meanwhile")
+		}
+		for _, origin := range origins {
+			if stored, err := putOrigin(ctx, tx, subscriptionID, origin, replaceLowerEpoch); err != nil {
+				return err
+			} else if !stored {
+				return problem.New(problem.PreconditionFailed, "another seek moved partition %d of %q meanwhile, so this one changed nothing: "+
+					"read the status, and seek again", origin.Partition, origin.Topic)
+			}
+		}
+		return nil
+	})
+}
+
+func putOrigin(ctx context.Context, tx *sql.Tx, subscriptionID string, origin subscription.Origin, onConflict string) (stored bool, err error) {
+	result, err := tx.ExecContext(ctx, insertOrigin+onConflict,
+		subscriptionID, origin.Topic, origin.TopicID, origin.Partition, origin.Offset, origin.Epoch, origin.Committed)
+	if err != nil {
+		return false, err
+	}
+	rows, err := result.RowsAffected()
+	return rows > 0, err
+}
+
 // addOrigins leaves a stored origin as it is: to move one would skip or repeat records.
 func addOrigins(ctx context.Context, tx *sql.Tx, subscriptionID string, origins []subscription.Origin) error {
 	for _, origin := range origins {
-		_, err := tx.ExecContext(ctx, insertOrigin+`DO NOTHING`,
-			subscriptionID, origin.Topic, origin.TopicID, origin.Partition, origin.Offset, origin.Committed)
-		if err != nil {
+		if _, err := putOrigin(ctx, tx, subscriptionID, origin, keepStored); err != nil {
 			return err
 		}
 	}
@@ -75,6 +112,6 @@ func dropOriginsOutside(ctx context.Context, tx *sql.Tx, subscriptionID string, 
 }
 
 func scanOrigin(rows *sql.Rows) (origin subscription.Origin, err error) {
-	err = rows.Scan(&origin.Topic, &origin.TopicID, &origin.Partition, &origin.Offset, &origin.Committed)
+	err = rows.Scan(&origin.Topic, &origin.TopicID, &origin.Partition, &origin.Offset, &origin.Epoch, &origin.Committed)
 	return origin, err
 }

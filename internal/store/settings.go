@@ -15,20 +15,29 @@ import (
 // A new field is `omitzero`, and its zero value means what the gateway did before it existed.
 // An older version then still reads each subscription that does not use the field, and refuses those that do.
 type settings struct {
-	Topics        []string          `json:"topics"`
-	URL           string            `json:"url"`
-	Start         startSettings     `json:"start"`
-	Transactional bool              `json:"transactional"`
-	Isolation     string            `json:"isolation"`
-	Ordering      string            `json:"ordering"`
-	Concurrency   int               `json:"concurrency"`
-	Batch         batchSettings     `json:"batch"`
-	Format        string            `json:"format"`
-	Encoding      string            `json:"encoding"`
-	Reply         bool              `json:"reply"`
-	Timeout       time.Duration     `json:"timeout_ns"`
-	Retry         retrySettings     `json:"retry"`
-	Headers       map[string]string `json:"headers,omitempty"`
+	Topics        []string            `json:"topics"`
+	URL           string              `json:"url"`
+	Start         startSettings       `json:"start"`
+	Transactional bool                `json:"transactional"`
+	Isolation     string              `json:"isolation"`
+	Ordering      string              `json:"ordering"`
+	Concurrency   int                 `json:"concurrency"`
+	Batch         batchSettings       `json:"batch"`
+	Format        string              `json:"format"`
+	Encoding      string              `json:"encoding"`
+	Reply         bool                `json:"reply"`
+	Timeout       time.Duration       `json:"timeout_ns"`
+	Retry         retrySettings       `json:"retry"`
+	Headers       map[string]string   `json:"headers,omitempty"`
+	Paused        bool                `json:"paused,omitzero"`
+	DeadLetter    *deadLetterSettings `json:"dead_letter,omitzero"`
+	Filter        string              `json:"filter,omitzero"`
+	RateLimit     float64             `json:"rate_limit,omitzero"`
+}
+
+type deadLetterSettings struct {
+	Topic          string `json:"topic"`
+	MaxConsecutive int    `json:"max_consecutive"`
 }
 
 type startSettings struct {
@@ -43,9 +52,10 @@ type batchSettings struct {
 }
 
 type retrySettings struct {
-	MaxAttempts    int           `json:"max_attempts"`
-	InitialBackoff time.Duration `json:"initial_backoff_ns"`
-	MaxBackoff     time.Duration `json:"max_backoff_ns"`
+	MaxAttempts    int            `json:"max_attempts"`
+	InitialBackoff time.Duration  `json:"initial_backoff_ns"`
+	MaxBackoff     time.Duration  `json:"max_backoff_ns"`
+	Statuses       map[int]string `json:"statuses,omitempty"`
 }
 
 func encodeSettings(spec subscription.Spec) (string, error) {
@@ -70,8 +80,13 @@ func encodeSettings(spec subscription.Spec) (string, error) {
 			MaxAttempts:    spec.Retry.MaxAttempts,
 			InitialBackoff: spec.Retry.InitialBackoff,
 			MaxBackoff:     spec.Retry.MaxBackoff,
+			Statuses:       convertValues[string](spec.Retry.Statuses),
 		},
-		Headers: convertValues[string](spec.Headers),
+		Headers:    convertValues[string](spec.Headers),
+		Paused:     spec.Paused,
+		DeadLetter: (*deadLetterSettings)(spec.DeadLetter),
+		Filter:     spec.Filter,
+		RateLimit:  spec.RateLimit,
 	})
 	return string(text), err
 }
@@ -107,16 +122,21 @@ func decodeSettings(name, group, text string) (subscription.Spec, error) {
 			MaxAttempts:    stored.Retry.MaxAttempts,
 			InitialBackoff: stored.Retry.InitialBackoff,
 			MaxBackoff:     stored.Retry.MaxBackoff,
+			Statuses:       convertValues[subscription.Class](stored.Retry.Statuses),
 		},
-		Headers: convertValues[subscription.Secret](stored.Headers),
+		Headers:    convertValues[subscription.Secret](stored.Headers),
+		Paused:     stored.Paused,
+		DeadLetter: (*subscription.DeadLetter)(stored.DeadLetter),
+		Filter:     stored.Filter,
+		RateLimit:  stored.RateLimit,
 	}, nil
 }
 
-func convertValues[To, From ~string](from map[string]From) map[string]To {
+func convertValues[To, From ~string, Key comparable](from map[Key]From) map[Key]To {
 	if len(from) == 0 {
 		return nil
 	}
-	to := make(map[string]To, len(from))
+	to := make(map[Key]To, len(from))
 	for name, value := range from {
 		to[name] = To(value)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/subscription"
 )
 
 // The files in testdata are what released versions wrote. They are added to, never edited.
@@ -35,7 +36,8 @@ func TestDatabaseOfTheFirstSchemaIsRead(t *testing.T) {
 
 	store := openAt(t, path)
 	wantStored(t, store, sample("billing"))
-	wantOrigins(t, store, "id-billing", committed(origin("orders", 0, 5)), origin("refunds", 1, 7))
+	wantOrigins(t, store, "id-billing", committed(sought(2, origin("orders", 0, 5))), origin("refunds", 1, 7))
+	wantSpans(t, store, "id-billing", subscription.Span{Topic: "dead", TopicID: "first", Floor: 3, End: 9, Started: true})
 }
 
 // A field added to a subscription fails here until the sample sets it, and then in the round trip until it is stored.
@@ -45,7 +47,7 @@ func TestSampleSetsEveryField(t *testing.T) {
 		if value.IsZero() {
 			t.Errorf("%s is not set", path)
 		}
-		if value.Kind() != reflect.Struct {
+		if value = reflect.Indirect(value); value.Kind() != reflect.Struct {
 			return
 		}
 		for field, inner := range value.Fields() {

@@ -86,7 +86,7 @@ func (s *Store) List(ctx context.Context, after string, limit int) (subs []subsc
 	return subs, err
 }
 
-// Delete removes a subscription and its origins, or returns problem.SubscriptionNotFound.
+// Delete removes a subscription with its origins and spans, or returns problem.SubscriptionNotFound.
 func (s *Store) Delete(ctx context.Context, name string) error {
 	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		deleted, err := collect(ctx, tx, scanText, `DELETE FROM subscriptions WHERE name = $1 RETURNING id`, name)

@@ -17,7 +17,20 @@ CREATE TABLE origins (
     topic_id        TEXT    NOT NULL,
     partition_index INTEGER NOT NULL,
     start_offset    INTEGER NOT NULL,
+    epoch           INTEGER NOT NULL, -- rises with each seek
     committed       INTEGER NOT NULL,
+    PRIMARY KEY (subscription_id, topic, topic_id, partition_index)
+) STRICT, WITHOUT ROWID;
+
+-- How much of each partition of a dead-letter topic has been redriven, and how much is to be.
+CREATE TABLE spans (
+    subscription_id TEXT    NOT NULL REFERENCES subscriptions (id) ON DELETE CASCADE,
+    topic           TEXT    NOT NULL,
+    topic_id        TEXT    NOT NULL,
+    partition_index INTEGER NOT NULL,
+    floor_offset    INTEGER NOT NULL,
+    end_offset      INTEGER NOT NULL,
+    started         INTEGER NOT NULL,
     PRIMARY KEY (subscription_id, topic, topic_id, partition_index)
 ) STRICT, WITHOUT ROWID;
 
@@ -28,5 +41,6 @@ CREATE TABLE health_probes (
 
 -- +goose Down
 DROP TABLE health_probes;
+DROP TABLE spans;
 DROP TABLE origins;
 DROP TABLE subscriptions;
