@@ -45,9 +45,11 @@ func parsePosition(place string) (position, error) {
 // walk reads one page of a topic, a partition at a time.
 type walk struct {
 	position
+	list     string // that its cursors belong to
 	topic    string
 	limit    int
 	encoding record.Encoding
+	wanted   func(*record.Record) bool // nil takes every record
 	ranges   []topic.Range
 
 	page  []byte
@@ -59,18 +61,11 @@ func (a *api) browse(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	walk, err := parseWalk(name, queryOf(r))
+	walk, err := parseWalk("records", name, queryOf(r))
 	if err != nil {
 		return err
 	}
-	described, err := a.Topics.DescribeTopic(r.Context(), name)
-	if err != nil {
-		return err
-	}
-	if err := walk.fit(described.Ranges, queryOf(r)); err != nil {
-		return err
-	}
-	page, err := walk.read(r.Context(), a.Topics)
+	page, err := walk.run(r.Context(), a.Topics, queryOf(r))
 	if err != nil {
 		return err
 	}
@@ -78,16 +73,15 @@ func (a *api) browse(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func recordList(topic string) string { return "records/" + topic }
-
-func parseWalk(name string, q query) (*walk, error) {
-	place, limit, pageErr := q.page(recordList(name))
+func parseWalk(kind, name string, q query) (*walk, error) {
+	list := kind + "/" + name
+	place, limit, pageErr := q.page(list)
 	partition, partitionErr := q.number("partition", 0, math.MaxInt32, -1)
 	offset, offsetErr := q.number("offset", 0, math.MaxInt64, 0)
 	if err := cmp.Or(pageErr, partitionErr, offsetErr); err != nil {
 		return nil, err
 	}
-	w := &walk{topic: name, limit: limit, encoding: record.EncodingAuto}
+	w := &walk{list: list, topic: name, limit: limit, encoding: record.EncodingAuto}
 	if encoding, given := q.get("encoding"); given {
 		if w.encoding = record.Encoding(encoding); !slices.Contains(encodings, w.encoding) {
 			return nil, problem.Invalid("encoding", "must be one of auto, json, text, base64")
@@ -108,6 +102,18 @@ func parseWalk(name string, q query) (*walk, error) {
 	return w, nil
 }
 
+// run returns the page, as JSON.
+func (w *walk) run(ctx context.Context, topics Topics, q query) ([]byte, error) {
+	described, err := topics.DescribeTopic(ctx, w.topic)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.fit(described.Ranges, q); err != nil {
+		return nil, err
+	}
+	return w.read(ctx, topics)
+}
+
 // fit holds the walk to the partitions that the topic has.
 func (w *walk) fit(ranges []topic.Range, q query) error {
 	_, hasOffset := q.get("offset")
@@ -126,7 +132,7 @@ func (w *walk) fit(ranges []topic.Range, q query) error {
 func (w *walk) read(ctx context.Context, topics Topics) ([]byte, error) {
 	w.page = []byte(`{"records":[`)
 	for reads := 0; w.seek() && !w.full() && reads < maxPageReads; reads++ {
-		records, next, more, err := topics.ReadRecords(ctx, topic.Partition{Topic: w.topic, Index: w.partition}, w.offset, w.limit-w.count)
+		records, next, more, err := topics.ReadRecords(ctx, topic.Partition{Topic: w.topic, Index: w.partition}, w.offset, w.toRead())
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +151,7 @@ func (w *walk) read(ctx context.Context, topics Topics) ([]byte, error) {
 	if !w.seek() {
 		return append(w.page, "null}\n"...), nil
 	}
-	return append(recordjson.AppendString(w.page, makeCursor(recordList(w.topic), w.String())), "}\n"...), nil
+	return append(recordjson.AppendString(w.page, makeCursor(w.list, w.String())), "}\n"...), nil
 }
 
 // seek steps over partitions with nothing left to read, and reports whether any has.
@@ -158,11 +164,22 @@ func (w *walk) seek() bool {
 	return false
 }
 
+// toRead asks for more than the page has room for if records may be passed over, or a small page would crawl.
+func (w *walk) toRead() int {
+	if w.wanted != nil {
+		return maxLimit
+	}
+	return w.limit - w.count
+}
+
 func (w *walk) full() bool { return w.count >= w.limit || len(w.page) >= maxPageBytes }
 
 // add puts records on the page, and returns those that it has no room for.
 func (w *walk) add(records []record.Record) ([]record.Record, error) {
 	for ; len(records) > 0 && !w.full(); records = records[1:] {
+		if w.wanted != nil && !w.wanted(&records[0]) {
+			continue
+		}
 		if next := &records[0]; w.encoding == record.EncodingJSON && next.Value != nil && !recordjson.IsJSON(next.Value) {
 			return nil, problem.Invalid("encoding", "the value at partition %d, offset %d is not JSON; encoding=auto shows it", w.partition, next.Offset)
 		}

@@ -24,10 +24,14 @@ type Config struct {
 	Topics        Topics
 	// Ready returns an error unless the gateway can commit, and a warning of any lesser trouble.
 	Ready func(context.Context) (warning string, err error)
+	// Metrics serves /metrics.
+	Metrics http.Handler
+	// Trace begins the span of a publish, and may add to its records' headers. It is nil when tracing is off.
+	Trace func(header http.Header, records []record.Record) (end func(error))
 
 	AdminKey string   // if empty, no key is needed, and other origins and hosts are refused
 	OwnURLs  []string // how the gateway is reached, besides loopback
-	Prefix   string   // starts the name of a default group
+	Prefix   string   // starts the name of a default group or dead-letter topic
 	MaxBody  int64    // in bytes; zero is 8 MiB
 	Log      *slog.Logger
 }
@@ -51,6 +55,16 @@ type Subscriptions interface {
 	// List gives up to limit subscriptions whose names follow after, by name.
 	List(ctx context.Context, after string, limit int) ([]subscription.Subscription, error)
 	Status(ctx context.Context, name string) (subscription.Status, error)
+	// Warnings tells of what is allowed and probably unwise, such as a compacted dead-letter topic.
+	Warnings(ctx context.Context, sub subscription.Subscription) []string
+	// Seek moves a paused subscription. An offset of -1 in previous is unknown.
+	Seek(ctx context.Context, name string, to subscription.Seek) (previous, now []subscription.Place, err error)
+	// Skip dead-letters the record that a partition is stuck on, and returns once the letter has committed.
+	Skip(ctx context.Context, name string, at subscription.Place) error
+	// Attempts gives recent attempts, newest first.
+	Attempts(ctx context.Context, name string) ([]subscription.Attempt, error)
+	// Redrive starts to deliver the dead letters that were not yet redriven.
+	Redrive(ctx context.Context, name string) error
 }
 
 // Topics reads and makes topics.

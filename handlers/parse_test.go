@@ -48,7 +48,7 @@ func FuzzACursorIsRefusedOrNamesARealPlace(f *testing.F) {
 		if list, place, found := strings.Cut(inside, "/"); found {
 			q = query("cursor=" + makeCursor(list, place) + "&" + rest)
 		}
-		w, err := parseWalk("t", q)
+		w, err := parseWalk("records", "t", q)
 		if err == nil {
 			err = w.fit(make([]topic.Range, 4), q)
 		}
@@ -61,7 +61,7 @@ func FuzzACursorIsRefusedOrNamesARealPlace(f *testing.F) {
 		if w.partition < 0 || w.partition > 3 || w.offset < 0 || w.limit < 1 || w.limit > maxLimit {
 			t.Fatalf("accepted %+v", w)
 		}
-		again, err := parseWalk("t", query("cursor="+makeCursor(recordList("t"), w.String())))
+		again, err := parseWalk("records", "t", query("cursor="+makeCursor("records/t", w.String())))
 		if err != nil || again.position != w.position {
 			t.Fatalf("%v came back as %v, %v", w.position, again, err)
 		}

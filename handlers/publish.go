@@ -62,7 +62,10 @@ func (a *api) commit(w http.ResponseWriter, r *http.Request, receive func(*http.
 	if r.Header[idempotencyHeader] != nil {
 		return errKeyNeedsToken
 	}
-	if err := a.Publisher.Commit(r.Context(), p.records, cap(p.body)); err != nil {
+	end := a.trace(r, p)
+	err = a.Publisher.Commit(r.Context(), p.records, cap(p.body))
+	end(err)
+	if err != nil {
 		return p.blame(err)
 	}
 	writePublished(w, http.StatusOK, committed(p.records))
@@ -71,7 +74,7 @@ func (a *api) commit(w http.ResponseWriter, r *http.Request, receive func(*http.
 
 // stage announces the publish to its attempt before it looks at anything else. From then on the attempt
 // can commit only if the publish is staged, so an app that misses a refusal still loses nothing.
-func (a *api) stage(w http.ResponseWriter, r *http.Request, receive func(*http.Request) (publication, error)) error {
+func (a *api) stage(w http.ResponseWriter, r *http.Request, receive func(*http.Request) (publication, error)) (err error) {
 	key, err := idempotencyKey(r.Header[idempotencyHeader])
 	if len(r.Header[tokenHeader]) > 1 {
 		err = errTokenRepeated
@@ -87,6 +90,8 @@ func (a *api) stage(w http.ResponseWriter, r *http.Request, receive func(*http.R
 
 	p, err := receive(r)
 	if err == nil {
+		end := a.trace(r, p)
+		defer func() { end(err) }()
 		err = p.blame(a.Publisher.Check(r.Context(), p.records))
 	}
 	if err != nil {
@@ -107,6 +112,14 @@ func (a *api) stage(w http.ResponseWriter, r *http.Request, receive func(*http.R
 	}
 	writePublished(w, http.StatusAccepted, staged(count))
 	return nil
+}
+
+// trace must come before any check of the records' size, as it may add to their headers.
+func (a *api) trace(r *http.Request, p publication) (end func(error)) {
+	if a.Trace == nil {
+		return func(error) {}
+	}
+	return a.Trace(r.Header, p.records)
 }
 
 // doom fails the attempt of a publish that is refused before it could announce itself.

@@ -25,6 +25,7 @@ var (
 	rawPublishParameters = []string{"txn", "key"}
 	listParameters       = []string{"limit", "cursor"}
 	browseParameters     = []string{"partition", "offset", "limit", "encoding", "cursor"}
+	letterParameters     = []string{"limit", "encoding", "cursor"}
 )
 
 func (a *api) routes() []route {
@@ -39,12 +40,20 @@ func (a *api) routes() []route {
 		{"PATCH", "/v1/subscriptions/{name}", keyOnly, nil, a.patchSubscription},
 		{"DELETE", "/v1/subscriptions/{name}", keyOnly, nil, a.deleteSubscription},
 		{"GET", "/v1/subscriptions/{name}/status", keyOnly, nil, a.getStatus},
+		{"GET", "/v1/subscriptions/{name}/attempts", keyOnly, nil, a.listAttempts},
+		{"POST", "/v1/subscriptions/{name}/pause", keyOnly, nil, a.setPaused(true)},
+		{"POST", "/v1/subscriptions/{name}/resume", keyOnly, nil, a.setPaused(false)},
+		{"POST", "/v1/subscriptions/{name}/seek", keyOnly, nil, a.seek},
+		{"POST", "/v1/subscriptions/{name}/skip", keyOnly, nil, a.skip},
+		{"GET", "/v1/subscriptions/{name}/dead-letters", keyOnly, letterParameters, a.listDeadLetters},
+		{"POST", "/v1/subscriptions/{name}/dead-letters/redrive", keyOnly, nil, a.redrive},
 
 		{"POST", "/v1/topics", keyOnly, nil, a.createTopic},
 		{"GET", "/v1/topics", keyOnly, listParameters, a.listTopics},
 		{"GET", "/v1/topics/{topic}", keyOnly, nil, a.getTopic},
 		{"GET", "/v1/topics/{topic}/records", keyOnly, browseParameters, a.browse},
 
+		{"GET", "/metrics", keyOnly, nil, a.metrics},
 		{"GET", "/healthz", public, nil, health},
 		{"GET", "/readyz", public, nil, a.ready},
 		{"GET", "/openapi.yaml", public, nil, openAPI},

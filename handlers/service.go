@@ -41,3 +41,8 @@ func home() handler {
 		return nil
 	}
 }
+
+func (a *api) metrics(w http.ResponseWriter, r *http.Request) error {
+	a.Metrics.ServeHTTP(w, r)
+	return nil
+}

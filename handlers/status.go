@@ -11,6 +11,7 @@ type statusDocument struct {
 	Reason     *string             `json:"reason"`
 	Lag        *int64              `json:"lag"`
 	Lost       int64               `json:"lost"`
+	Redriving  bool                `json:"redriving"`
 	Partitions []partitionDocument `json:"partitions"`
 }
 
@@ -43,5 +44,5 @@ func (a *api) getStatus(w http.ResponseWriter, r *http.Request) error {
 	for i, p := range status.Partitions {
 		partitions[i] = partitionDocument{p.Topic, p.Partition, p.Committed, p.End, p.Lag, p.Lost, (*obstacleDocument)(p.BlockedOn)}
 	}
-	return answer(w, http.StatusOK, statusDocument{status.State, orNull(status.Reason), status.Lag, status.Lost, partitions})
+	return answer(w, http.StatusOK, statusDocument{status.State, orNull(status.Reason), status.Lag, status.Lost, status.Redriving, partitions})
 }

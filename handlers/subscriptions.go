@@ -54,7 +54,7 @@ func (a *api) patchSubscription(w http.ResponseWriter, r *http.Request) error {
 	}
 	return a.change(w, r, name, func(current *subscription.Subscription) (subscription.Spec, error) {
 		if current == nil {
-			return subscription.Spec{}, problem.New(problem.SubscriptionNotFound, "there is no subscription %q", name)
+			return subscription.Spec{}, noSubscription(name)
 		}
 		document, err := current.Patch(patch)
 		if err := cmp.Or(checkPreconditions(r, current), err); err != nil {
@@ -121,6 +121,10 @@ func (a *api) readSubscription(r *http.Request) (subscription.Document, error) {
 	return subscription.Parse(body)
 }
 
+func noSubscription(name string) error {
+	return problem.New(problem.SubscriptionNotFound, "there is no subscription %q", name)
+}
+
 // resolveAs resolves a document under the name in the path, which the document may repeat.
 func (a *api) resolveAs(name string, document subscription.Document, current *subscription.Subscription) (subscription.Spec, error) {
 	if document.Name = cmp.Or(document.Name, name); document.Name != name {
@@ -139,10 +143,12 @@ func (a *api) change(w http.ResponseWriter, r *http.Request, name string, decide
 	if err != nil {
 		return err
 	}
+	document := changed.Document()
+	document.Warnings = a.Subscriptions.Warnings(r.Context(), changed)
 	w.Header().Set("ETag", entityTag(changed))
 	if !created {
-		return answer(w, http.StatusOK, changed.Document())
+		return answer(w, http.StatusOK, document)
 	}
 	w.Header().Set("Location", "/v1/subscriptions/"+name)
-	return answer(w, http.StatusCreated, changed.Document())
+	return answer(w, http.StatusCreated, document)
 }

@@ -1,0 +1,64 @@
+package handlers
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+type attemptDocument struct {
+	At           time.Time          `json:"at"`
+	Topic        string             `json:"topic"`
+	Partition    int32              `json:"partition"`
+	Offset       int64              `json:"offset"`
+	Records      int                `json:"records"`
+	Attempt      int                `json:"attempt"`
+	Class        subscription.Class `json:"class"`
+	Status       int                `json:"status"`
+	Duration     string             `json:"duration"`
+	Answer       string             `json:"answer"`
+	Error        *string            `json:"error"`
+	Staged       int                `json:"staged"`
+	StagedTo     []string           `json:"staged_to"`
+	Refused      *string            `json:"refused"`
+	Redrive      bool               `json:"redrive"`
+	DeadLettered bool               `json:"dead_lettered"`
+}
+
+func showAttempt(attempt subscription.Attempt) attemptDocument {
+	return attemptDocument{
+		At:           attempt.At.UTC().Truncate(time.Millisecond),
+		Topic:        attempt.Topic,
+		Partition:    attempt.Partition,
+		Offset:       attempt.Offset,
+		Records:      attempt.Records,
+		Attempt:      attempt.Number,
+		Class:        attempt.Class,
+		Status:       attempt.Status,
+		Duration:     attempt.Duration.Round(time.Microsecond).String(),
+		Answer:       attempt.Answer,
+		Error:        orNull(attempt.Error),
+		Staged:       attempt.Staged,
+		StagedTo:     append([]string{}, attempt.StagedTo...),
+		Refused:      orNull(attempt.Refused),
+		Redrive:      attempt.Redrive,
+		DeadLettered: attempt.DeadLettered,
+	}
+}
+
+// listAttempts needs no second page, as few attempts are kept.
+func (a *api) listAttempts(w http.ResponseWriter, r *http.Request) error {
+	name, err := pathName(r, "name", subscription.ValidName)
+	if err != nil {
+		return err
+	}
+	attempts, err := a.Subscriptions.Attempts(r.Context(), name)
+	if err != nil {
+		return err
+	}
+	return answer(w, http.StatusOK, struct {
+		Attempts   []attemptDocument `json:"attempts"`
+		NextCursor *string           `json:"next_cursor"`
+	}{Attempts: showEach(attempts, showAttempt)})
+}

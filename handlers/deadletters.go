@@ -1,0 +1,47 @@
+package handlers
+
+import (
+	"net/http"
+
+	"github.com/oncehook/oncehook/internal/deadletter"
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+func (a *api) listDeadLetters(w http.ResponseWriter, r *http.Request) error {
+	name, err := pathName(r, "name", subscription.ValidName)
+	if err != nil {
+		return err
+	}
+	found, err := a.Subscriptions.Get(r.Context(), name)
+	if err != nil {
+		return err
+	}
+	letters := found.DeadLetterTopic(a.Prefix)
+	walk, err := parseWalk("dead-letters/"+name, letters, queryOf(r))
+	if err != nil {
+		return err
+	}
+	// Subscriptions can share a dead-letter topic.
+	walk.wanted = func(letter *record.Record) bool { return deadletter.Belongs(letter, name) }
+	page, err := walk.run(r.Context(), a.Topics, queryOf(r))
+	if problem.Is(err, problem.TopicNotFound) {
+		page = []byte(`{"records":[],"next_cursor":null}` + "\n")
+	} else if err != nil {
+		return err
+	}
+	write(w, http.StatusOK, "application/json", page)
+	return nil
+}
+
+func (a *api) redrive(w http.ResponseWriter, r *http.Request) error {
+	name, err := a.readBareCommand(r)
+	if err != nil {
+		return err
+	}
+	if err := a.Subscriptions.Redrive(r.Context(), name); err != nil {
+		return err
+	}
+	return answer(w, http.StatusAccepted, struct{}{})
+}

@@ -1,0 +1,108 @@
+package handlers
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+type placeDocument struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Offset    *int64 `json:"offset"` // nil if unknown
+}
+
+func showPlace(place subscription.Place) placeDocument {
+	shown := placeDocument{Topic: place.Topic, Partition: place.Partition}
+	if place.Offset >= 0 {
+		shown.Offset = &place.Offset
+	}
+	return shown
+}
+
+// setPaused makes the handler of pause, or of resume.
+func (a *api) setPaused(paused bool) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		name, err := a.readBareCommand(r)
+		if err != nil {
+			return err
+		}
+		return a.change(w, r, name, func(current *subscription.Subscription) (subscription.Spec, error) {
+			if current == nil {
+				return subscription.Spec{}, noSubscription(name)
+			}
+			spec := current.Spec
+			spec.Paused = paused
+			return spec, checkPreconditions(r, current)
+		})
+	}
+}
+
+func (a *api) seek(w http.ResponseWriter, r *http.Request) error {
+	name, body, err := a.readCommand(r)
+	if err != nil {
+		return err
+	}
+	to, err := subscription.ParseSeek(body, time.Now())
+	if err != nil {
+		return err
+	}
+	previous, now, err := a.Subscriptions.Seek(r.Context(), name, to)
+	if err != nil {
+		return err
+	}
+	return answer(w, http.StatusOK, struct {
+		Previous []placeDocument `json:"previous"`
+		Offsets  []placeDocument `json:"offsets"`
+	}{showEach(previous, showPlace), showEach(now, showPlace)})
+}
+
+func (a *api) skip(w http.ResponseWriter, r *http.Request) error {
+	name, body, err := a.readCommand(r)
+	if err != nil {
+		return err
+	}
+	at, err := subscription.ParsePlace(body)
+	if err != nil {
+		return err
+	}
+	if err := a.Subscriptions.Skip(r.Context(), name, at); err != nil {
+		return err
+	}
+	return answer(w, http.StatusOK, showPlace(at))
+}
+
+// readCommand returns the subscription that a request is about, and its body.
+func (a *api) readCommand(r *http.Request) (name string, body []byte, err error) {
+	if name, err = pathName(r, "name", subscription.ValidName); err != nil {
+		return "", nil, err
+	}
+	body, err = a.readJSON(r)
+	return name, body, err
+}
+
+// readBareCommand refuses any field. Its sender would mean to narrow the command, and get all of it.
+func (a *api) readBareCommand(r *http.Request) (name string, err error) {
+	name, body, err := a.readCommand(r)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return name, err
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(body, &fields) != nil || len(fields) > 0 {
+		return "", problem.New(problem.InvalidRequest, "this route takes no fields, and acts on the whole subscription; send no body, or {}")
+	}
+	return name, nil
+}
+
+// showEach never returns nil, which JSON would have as null.
+func showEach[From, To any](items []From, show func(From) To) []To {
+	shown := make([]To, len(items))
+	for i, item := range items {
+		shown[i] = show(item)
+	}
+	return shown
+}
