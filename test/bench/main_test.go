@@ -1,0 +1,76 @@
+//go:build bench
+
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+// roleVariable makes this binary the limit or the baseline, so that they compete for the CPU as a gateway does.
+const roleVariable = "BENCH_ROLE"
+
+func TestMain(m *testing.M) {
+	if role, ok := map[string]func(args []string) error{limit: runLimit, baseline: runBaseline}[os.Getenv(roleVariable)]; ok {
+		if err := role(os.Args[2:]); err != nil { // past "serve"
+			log.Fatal(err)
+		}
+		return
+	}
+	// -v makes `go test` pass the tables on as they grow. Its lines about each subtest would break them up.
+	flag.Parse()
+	if err := flag.Set("test.v", "false"); err != nil {
+		log.Fatal(err)
+	}
+	harness.Main(m)
+}
+
+// bench is one run.
+type bench struct {
+	settings
+
+	brokers string
+}
+
+func TestBench(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Fatal("the benchmark reads CPU time and memory from /proc, so it needs Linux")
+	}
+	settings, err := readSettings()
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := &bench{settings: settings}
+	workloads := b.workloads()
+	if len(workloads) == 0 && !b.asked("memory") && !b.asked("scale") {
+		t.Fatalf("ONLY matches neither memory, scale nor any of %q", new(bench).workloads())
+	}
+	b.brokers = brokers(t)
+	fmt.Printf("%d cores, %s; %s of warm-up, then %s measured; rounds: %d; flags: %q\n",
+		runtime.NumCPU(), runtime.Version(), b.warmUp, b.measured, b.rounds, b.flags)
+	b.scoped(t, "warm the broker", b.warmBroker)
+	if len(workloads) > 0 {
+		t.Run("speed", func(t *testing.T) { b.speed(t, workloads) })
+	}
+	if b.asked("memory") {
+		t.Run("memory", b.memory)
+	}
+	if b.asked("scale") {
+		t.Run("scale", b.scale)
+	}
+}
+
+// scoped runs one measurement on a rig of its own, whose processes and topics end with it.
+// A failure ends the part it belongs to: a wrong output has no speed.
+func (b *bench) scoped(t *testing.T, name string, run func(*harness.Rig)) {
+	t.Helper()
+	if !t.Run(name, func(t *testing.T) { run(harness.On(t, b.brokers)) }) {
+		t.FailNow()
+	}
+}
