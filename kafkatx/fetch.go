@@ -69,7 +69,7 @@ func (c *Cluster) fetch(ctx context.Context, address string, wants []want, commi
 	// Records point into the response, so a few that wait long would keep all the others alive.
 	for _, result := range results {
 		if kept := footprint(result.Records); kept < total/8 {
-			detach(result.Records)
+			record.Detach(result.Records)
 		}
 	}
 	return results
@@ -116,28 +116,4 @@ func footprint(records []record.Record) (bytes int) {
 		bytes += records[i].Footprint()
 	}
 	return bytes
-}
-
-// detach gives the records bytes of their own.
-func detach(records []record.Record) {
-	size := 0
-	for i := range records {
-		size += records[i].Size()
-	}
-	arena := make([]byte, 0, size)
-	move := func(field *[]byte) {
-		if *field != nil {
-			arena = append(arena, *field...)
-			*field = arena[len(arena)-len(*field) : len(arena) : len(arena)]
-		}
-	}
-	for i := range records {
-		r := &records[i]
-		move(&r.Key)
-		move(&r.Value)
-		for h := range r.Headers {
-			move(&r.Headers[h].Key)
-			move(&r.Headers[h].Value)
-		}
-	}
 }

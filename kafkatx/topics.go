@@ -99,7 +99,7 @@ func (c *Cluster) DescribeTopic(ctx context.Context, name string) (description t
 		if err != nil {
 			return err
 		}
-		description = topic.Description{Summary: l.summary(name)}
+		description = topic.Description{Summary: l.summary(name), ID: l.id}
 		if description.Ranges, err = c.ranges(ctx, l.partitions(name), true); err != nil {
 			return err
 		}

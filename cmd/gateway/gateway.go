@@ -16,11 +16,14 @@ import (
 	"github.com/oncehook/oncehook/handlers"
 	"github.com/oncehook/oncehook/internal/commit"
 	"github.com/oncehook/oncehook/internal/delivery"
+	"github.com/oncehook/oncehook/internal/metrics"
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/publish"
 	"github.com/oncehook/oncehook/internal/staging"
 	"github.com/oncehook/oncehook/internal/store"
+	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/supervisor"
+	"github.com/oncehook/oncehook/internal/tracing"
 	"github.com/oncehook/oncehook/internal/webhook"
 	"github.com/oncehook/oncehook/kafkatx"
 )
@@ -69,29 +72,43 @@ func (g *gateway) run(ctx context.Context) error {
 	}
 	defer cluster.Close()
 
-	shared := delivery.Shared{
-		Cluster: cluster, Checker: publish.Checker{Cluster: cluster, CRC32Topics: g.CRC32Topics},
-		Stage: staging.New(staging.AttemptBytes), Budget: staging.NewBudget(nil, staging.ProcessBytes, 2*staging.AttemptBytes),
-		Ledger: g.store, Prefix: g.Prefix, NodeID: nodeID, DrainTimeout: g.DrainTimeout, Log: g.log,
-	}
-	publisher := publish.Start(publish.Config{
-		Checker: shared.Checker, TransactionalID: commit.ID(g.Prefix, "rest", "0", nodeID),
-		Budget: staging.NewBudget(shared.Budget, staging.SubscriptionBytes, 0), Patience: g.TransactionTimeout, Log: g.log,
-	})
-	defer withTimeout(ctx, closeTimeout, publisher.Close)
-
-	subscriptions, err := supervisor.Start(ctx, g.store, shared, webhook.Options{
-		PublishURL: ownURL + "/v1/records?txn=required", UserAgent: "oncehook/" + buildVersion(), MaxReplyBytes: int64(g.MaxBody),
-	})
+	tracer, err := tracing.Start(ctx, buildVersion(), g.log)
 	if err != nil {
 		return err
 	}
-	api := handlers.New(handlers.Config{
-		Publisher: publisher, Stage: shared.Stage, Subscriptions: subscriptions, Topics: cluster, Ready: g.readiness(ctx, publisher),
-		AdminKey: g.AdminKey, OwnURLs: []string{ownURL}, Prefix: g.Prefix, MaxBody: int64(g.MaxBody), Log: g.log,
+	api := handlers.Config{Topics: cluster, AdminKey: g.AdminKey, OwnURLs: []string{ownURL}, Prefix: g.Prefix, MaxBody: int64(g.MaxBody), Log: g.log}
+	if tracer != nil {
+		defer withTimeout(ctx, closeTimeout, tracer.Close)
+		api.Trace = tracer.Publish
+	}
+	var subscriptions *supervisor.Supervisor
+	registry := metrics.New(func(ctx context.Context) map[string]subscription.Status { return subscriptions.Statuses(ctx) })
+
+	shared := g.shared(cluster, nodeID)
+	publisher := publish.Start(publish.Config{
+		Checker: shared.Checker, TransactionalID: commit.ID(g.Prefix, "rest", "0", nodeID), Patience: g.TransactionTimeout,
+		Budget: staging.NewBudget(shared.Budget, staging.SubscriptionBytes, 0), Meter: registry.Publishes(), Log: g.log,
 	})
+	defer withTimeout(ctx, closeTimeout, publisher.Close)
+
+	subscriptions, err = supervisor.Start(ctx, supervisor.Config{Shared: shared, Store: g.store, Metrics: registry, Webhook: webhook.Options{
+		PublishURL: ownURL + "/v1/records?txn=required", UserAgent: "oncehook/" + buildVersion(), MaxReplyBytes: int64(g.MaxBody), Tracer: tracer,
+	}})
+	if err != nil {
+		return err
+	}
+	api.Publisher, api.Stage, api.Subscriptions = publisher, shared.Stage, subscriptions
+	api.Metrics, api.Ready = registry.Handler(), g.readiness(ctx, publisher)
 	g.log.Info("listening", "address", address.String(), "url", ownURL, "node", nodeID, "version", buildVersion())
-	return g.serve(ctx, api, subscriptions.Close)
+	return g.serve(ctx, handlers.New(api), subscriptions.Close)
+}
+
+func (g *gateway) shared(cluster *kafkatx.Cluster, nodeID string) delivery.Shared {
+	return delivery.Shared{
+		Cluster: cluster, Checker: publish.Checker{Cluster: cluster, CRC32Topics: g.CRC32Topics},
+		Stage: staging.New(staging.AttemptBytes), Budget: staging.NewBudget(nil, staging.ProcessBytes, 2*staging.AttemptBytes),
+		Prefix: g.Prefix, NodeID: nodeID, DrainTimeout: g.DrainTimeout, Log: g.log,
+	}
 }
 
 // serve keeps the API up while the subscriptions drain, because their webhooks are still publishing.

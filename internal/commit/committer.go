@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/oncehook/oncehook/internal/metrics"
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/kafkatx"
@@ -49,6 +50,7 @@ type Source interface {
 type Committer struct {
 	cluster    *kafkatx.Cluster
 	producer   *kafkatx.Producer
+	meter      *metrics.Commits
 	log        *slog.Logger
 	wake       chan struct{}
 	used       bool
@@ -64,8 +66,8 @@ func ID(prefix, kind, name, nodeID string) string {
 }
 
 // New makes a committer with no producer epoch yet.
-func New(cluster *kafkatx.Cluster, transactionalID string, log *slog.Logger) *Committer {
-	return &Committer{cluster: cluster, producer: cluster.Producer(transactionalID), log: log, wake: make(chan struct{}, 1), trouble: errStarting}
+func New(cluster *kafkatx.Cluster, transactionalID string, meter *metrics.Commits, log *slog.Logger) *Committer {
+	return &Committer{cluster: cluster, producer: cluster.Producer(transactionalID), meter: meter, log: log, wake: make(chan struct{}, 1), trouble: errStarting}
 }
 
 // Wake says that the source may have something.
@@ -125,6 +127,7 @@ func (c *Committer) Run(ctx context.Context, source Source) {
 		}
 		began := time.Now()
 		result := c.commit(ctx, load)
+		c.count(result, time.Since(began))
 		source.Settle(result)
 		switch {
 		case result.Outcome == kafkatx.Committed:
@@ -167,6 +170,16 @@ func (c *Committer) commit(ctx context.Context, load Load) Result {
 		c.log.Warn("a commit failed", "outcome", outcome, "error", err)
 	}
 	return result
+}
+
+func (c *Committer) count(result Result, took time.Duration) {
+	outcome := result.Outcome.String()
+	if result.Refused != nil {
+		outcome = "refused"
+	}
+	if c.meter.Commit(outcome, took); !c.producer.Ready() {
+		c.meter.ProducerReplaced()
+	}
 }
 
 // blame finds the unit of a refused record. The topic has changed since the units were checked,

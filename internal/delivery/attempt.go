@@ -1,52 +1,91 @@
 package delivery
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"strconv"
 	"time"
 
+	"github.com/oncehook/oncehook/internal/deadletter"
+	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/staging"
-	"github.com/oncehook/oncehook/internal/window"
+	"github.com/oncehook/oncehook/internal/subscription"
 )
 
 // result is an answer weighed against what happened to the attempt's publishes.
 type result struct {
 	Answer
-	outputs   staging.Outputs // only if Done
-	blameless bool            // the gateway's own trouble doomed it
+	began   time.Time
+	took    time.Duration
+	staged  []record.Record
+	doom    error
+	outputs staging.Outputs // to commit: what was staged if Done, and else perhaps a dead letter
+
+	letterErr error // why a dead letter that is due cannot be written
 }
 
-// attempt runs outside the lock.
+// blameless reports whether the attempt failed through no fault of its records, and so is not spent.
+func (r *result) blameless() bool {
+	return r.Class == subscription.Unavailable || (r.doom != nil && staging.Blameless(r.doom))
+}
+
+// attempt does a job's work outside the lock.
 func (s *session) attempt(j job) result {
-	d := Delivery{Stream: j.partition.stream, Attempt: j.attempt, Records: j.entry.Records}
-	r := s.try(d, j.head)
-	if r.Class == Stale {
-		d.Afresh = true
-		r = s.try(d, j.head)
+	records := j.entry.Records
+	if s.redriving() {
+		records = []record.Record{deadletter.Open(&records[0])}
+	}
+	var r result
+	if j.verdict != nil {
+		r = result{Answer: *j.verdict, began: time.Now()}
+	} else {
+		d := Delivery{ID: j.id(), Attempt: j.attempt, Records: records}
+		if r = s.try(d, j.head); r.Stale && !r.blameless() {
+			d.Afresh = true
+			r = s.try(d, j.head)
+		}
+	}
+	if len(records) == 1 && (j.skip != nil || (s.sub.DeadLetter != nil && s.exhausted(j, &r))) {
+		r.outputs, r.letterErr = s.stageLetter(j, &records[0], &r)
 	}
 	return r
 }
 
+func (j *job) id() string {
+	records := j.entry.Records
+	var scratch [256]byte
+	name := append(append(scratch[:0], j.partition.stream...), '/')
+	name = append(strconv.AppendInt(name, records[0].Offset, 10), '-')
+	sum := sha256.Sum256(strconv.AppendInt(name, records[len(records)-1].Offset, 10))
+	return string(hex.AppendEncode(append(scratch[:0], "msg_"...), sum[:16]))
+}
+
 func (s *session) try(d Delivery, head bool) result {
-	if !s.sub.Transactional {
-		return result{Answer: s.handler.Handle(s.alive, d)}
+	var attempt *staging.Attempt
+	if s.sub.Transactional {
+		attempt = s.shared.Stage.Open(s.budget, head)
+		d.Token = attempt.Token()
 	}
-	attempt := s.shared.Stage.Open(s.budget, head)
-	d.Token = attempt.Token()
-	r := result{Answer: s.handler.Handle(s.alive, d)}
-	if r.Class == Done && len(r.Publish) > 0 {
+	began := time.Now()
+	r := result{Answer: s.config.Handler.Handle(s.alive, d), began: began, took: time.Since(began)}
+	if attempt == nil {
+		return r
+	}
+	if r.Class == subscription.Done && len(r.Publish) > 0 {
 		s.stageReply(attempt, r.Answer)
 	}
 	outputs, doom := attempt.Close()
+	r.staged, r.doom = outputs.Records, doom
 	switch {
-	case r.Class == Done && doom == nil:
+	case r.Class == subscription.Done && doom == nil:
 		r.outputs = outputs
 		return r
-	case r.Class == Done:
-		r.Class, r.Err = Failed, doom
+	case r.Class == subscription.Done:
+		r.Class, r.Err = subscription.Failed, doom
 	case doom != nil:
 		r.Err = fmt.Errorf("%w; %w", r.Err, doom)
 	}
-	r.blameless = staging.Blameless(doom)
 	s.budget.Release(outputs.Bytes)
 	return r
 }
@@ -62,42 +101,4 @@ func (s *session) stageReply(attempt *staging.Attempt, answer Answer) {
 		return
 	}
 	_, _ = upload.Stage(answer.Publish, answer.ReplyBytes, staging.Fingerprint{})
-}
-
-// conclude decides what becomes of an entry after an attempt.
-func (s *session) conclude(j job, r result, now time.Time) {
-	p, entry := j.partition, j.entry
-	if s.alive.Err() != nil { // cancellation is not failure
-		s.budget.Release(r.outputs.Bytes)
-		return
-	}
-	if s.gate.cause == nil && r.Class == Unavailable {
-		s.log.Warn("the webhook is unavailable; backing off", "error", r.Err)
-	}
-	s.gate.observe(j.round, r.Answer, now)
-	switch {
-	case r.Class == Done:
-		if !p.window.Finish(entry, r.outputs) {
-			s.budget.Release(r.outputs.Bytes)
-		}
-	case r.Class == Unavailable, r.blameless:
-		entry.Setbacks++
-		entry.Err = r.Err
-		p.window.Rest(entry, now.Add(backoff(s.sub.Retry, entry.Setbacks)))
-	case r.Fits > 0:
-		p.window.Split(entry, r.Fits)
-	default:
-		p.window.Rest(entry, s.spend(p, entry, r.Err, now))
-	}
-}
-
-// spend counts a failed attempt, and returns when to make the next.
-func (s *session) spend(p *partition, entry *window.Entry, cause error, now time.Time) time.Time {
-	entry.Spent++
-	entry.Err = cause
-	if entry.Spent == 1 || entry.Spent == s.sub.Retry.MaxAttempts {
-		s.log.Warn("a delivery failed", "topic", p.committed.Topic, "partition", p.committed.Index, "offset", entry.Offset(),
-			"attempt", entry.Spent, "error", cause)
-	}
-	return now.Add(backoff(s.sub.Retry, entry.Spent))
 }

@@ -3,6 +3,7 @@ package delivery
 import (
 	"time"
 
+	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/window"
 )
 
@@ -12,7 +13,10 @@ type job struct {
 	entry     *window.Entry
 	attempt   int
 	head      bool
-	round     int // the gate's, when it started
+	part      bool
+	round     int     // the gate's, when it started
+	verdict   *Answer // if the answer is known without a request
+	skip      *skip
 }
 
 // line is the partitions that may have something to start, in the order of their turns.
@@ -33,6 +37,7 @@ func (l *line) next() *partition {
 
 // changed follows every event in a partition's window.
 func (s *session) changed(p *partition) {
+	s.serveSkip(p)
 	s.line.join(p)
 	if p.uncommitted() {
 		s.committer.Wake()
@@ -55,7 +60,7 @@ func (s *session) work(j job) {
 		now := time.Now()
 		s.inFlight--
 		j.partition.inFlight--
-		s.conclude(j, result, now)
+		s.conclude(j, &result, now)
 		s.changed(j.partition)
 		j, more = s.nextJob(now)
 		s.dispatch(now)
@@ -68,9 +73,11 @@ func (s *session) nextJob(now time.Time) (job, bool) {
 	if s.closing || s.alive.Err() != nil || s.inFlight >= s.gate.allowed {
 		return job{}, false
 	}
-	if now.Before(s.gate.closedUntil) {
-		s.gate.alarm.set(s.gate.closedUntil, s, nil)
-		return job{}, false
+	for _, notBefore := range [...]time.Time{s.gate.closedUntil, s.config.Pace.due()} {
+		if now.Before(notBefore) {
+			s.gate.alarm.set(notBefore, s, nil)
+			return job{}, false
+		}
 	}
 	for range len(s.line) {
 		p := s.line.next()
@@ -84,11 +91,24 @@ func (s *session) nextJob(now time.Time) (job, bool) {
 			continue
 		}
 		s.line.join(p)
-		s.inFlight++
-		p.inFlight++
-		return job{partition: p, entry: entry, attempt: entry.Spent + 1, head: p.window.IsHead(entry), round: s.gate.round}, true
+		j := s.newJob(p, entry)
+		if j.verdict == nil {
+			s.config.Pace.spend(len(entry.Records), now)
+		}
+		return j, true
 	}
 	return job{}, false
+}
+
+func (s *session) newJob(p *partition, entry *window.Entry) job {
+	s.inFlight++
+	p.inFlight++
+	j := job{partition: p, entry: entry, attempt: entry.Spent + 1, head: p.window.IsHead(entry), part: entry.Part, round: s.gate.round}
+	if j.verdict = p.filterVerdict(entry); entry.Condemned {
+		j.attempt, j.verdict = entry.Spent, &Answer{Class: subscription.Failed, Status: entry.Status, Err: entry.Err}
+		entry.Condemned = false
+	}
+	return j
 }
 
 // overShare keeps the last eighth of the slots for partitions that hold less than their share,

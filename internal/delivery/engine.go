@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/oncehook/oncehook/internal/commit"
+	"github.com/oncehook/oncehook/internal/filter"
 	"github.com/oncehook/oncehook/internal/publish"
 	"github.com/oncehook/oncehook/internal/staging"
 	"github.com/oncehook/oncehook/internal/subscription"
+	"github.com/oncehook/oncehook/internal/topic"
 	"github.com/oncehook/oncehook/kafkatx"
 )
 
@@ -27,18 +29,31 @@ type Shared struct {
 	Checker      publish.Checker
 	Stage        *staging.Stage
 	Budget       *staging.Budget
-	Ledger       Ledger
 	Prefix       string
 	NodeID       string
 	DrainTimeout time.Duration // how long deliveries in flight may take to finish and commit
 	Log          *slog.Logger
 }
 
+// Config is what one engine runs.
+type Config struct {
+	Subscription subscription.Subscription
+	Origins      []subscription.Origin
+	Ledger       Ledger
+	Handler      Handler
+	Filter       *filter.Filter // or nil
+	Pace         *Pace
+	Journal      *Journal
+
+	// Ends makes the engine a redrive: its topics hold dead letters, and it reads each partition up to its end.
+	Ends map[topic.Partition]int64
+}
+
 // Engine runs one version of a subscription, a group session after another.
 type Engine struct {
 	shared    Shared
 	sub       subscription.Subscription
-	handler   Handler
+	config    Config
 	log       *slog.Logger
 	budget    *staging.Budget
 	origins   *origins
@@ -53,17 +68,21 @@ type Engine struct {
 }
 
 // Start runs a subscription until Stop.
-func Start(shared Shared, sub subscription.Subscription, stored []subscription.Origin, handler Handler) *Engine {
+func Start(shared Shared, config Config) *Engine {
+	sub, kind := config.Subscription, "subscription"
 	log := shared.Log.With("subscription", sub.Name)
+	if config.Ends != nil {
+		kind, log = "redrive", log.With("redrive", true)
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	e := &Engine{
-		shared: shared, sub: sub, handler: handler, log: log, stop: stop,
+		shared: shared, sub: sub, config: config, log: log, stop: stop,
 		budget:    staging.NewBudget(shared.Budget, staging.SubscriptionBytes, staging.AttemptBytes),
-		origins:   newOrigins(stored),
-		committer: commit.New(shared.Cluster, commit.ID(shared.Prefix, "subscription", sub.Name, shared.NodeID), log),
+		origins:   newOrigins(config.Origins),
+		committer: commit.New(shared.Cluster, commit.ID(shared.Prefix, kind, sub.Name, shared.NodeID), config.Journal.meter.Commits(), log),
 		member:    shared.Cluster.Member(sub.Group, shared.NodeID, sub.Topics),
 	}
-	e.running.Go(func() { e.origins.record(ctx, shared.Ledger, sub.ID, log) })
+	e.running.Go(func() { e.origins.record(ctx, config.Ledger, sub.ID, log) })
 	e.running.Go(func() { e.run(ctx) })
 	return e
 }
@@ -73,6 +92,8 @@ func (e *Engine) Stop() {
 	e.stop()
 	e.running.Wait()
 }
+
+func (e *Engine) redriving() bool { return e.config.Ends != nil }
 
 func (e *Engine) run(ctx context.Context) {
 	// The producer comes first: its new epoch settles whatever the last session or process left

@@ -24,13 +24,13 @@ type gate struct {
 	round       int // requests that began before the gate last closed say nothing new
 }
 
-func (g *gate) observe(round int, answer Answer, now time.Time) {
-	if answer.Class == Unavailable {
+func (g *gate) observe(round int, answer *Answer, now time.Time) {
+	if answer.Class == subscription.Unavailable {
 		g.closeUntil(now.Add(min(answer.RetryAfter, maxRetryAfter)))
 	}
 	switch {
 	case round != g.round:
-	case answer.Class == Unavailable:
+	case answer.Class == subscription.Unavailable:
 		g.round++
 		g.failures++
 		g.allowed, g.cause = 1, answer.Err

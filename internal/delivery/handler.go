@@ -1,5 +1,5 @@
 // Package delivery is one subscription's engine: it fetches records into windows, hands them to a
-// handler, and commits each delivery's outputs together with its offset.
+// handler, and commits each delivery's outputs, or its dead letter, together with its offset.
 package delivery
 
 import (
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/subscription"
 )
 
 // Handler deals with deliveries. A subscription's is its webhook.
@@ -20,31 +21,26 @@ type Handler interface {
 
 // Delivery is one attempt at some records of one partition.
 type Delivery struct {
-	Stream  string // with the records' offsets, the same on every attempt at them and on no other
+	ID      string // the same on every attempt at these records, and on no other
 	Attempt int
 	Token   string // empty unless transactional
 	Records []record.Record
-	Afresh  bool // the last attempt was Stale
+	Afresh  bool // the last answer was Stale
 }
-
-// Class is what an answer means for its delivery.
-type Class int
-
-// The classes.
-const (
-	Failed      Class = iota // spends an attempt
-	Done                     // the outputs and the offset commit
-	Rejected                 // the same records will never do
-	Unavailable              // no records will do for now; spends no attempt
-	Stale                    // a reused connection broke before any answer; tried once more at once
-)
 
 // Answer is how an attempt went.
 type Answer struct {
-	Class      Class
-	Err        error           // unless Done
+	Class   subscription.Class
+	Err     error  // unless Done
+	Status  int    // zero without an answer
+	Excerpt string // the start of the answer, fit to show
+
+	Stale      bool            // a reused connection broke before any answer; worth one more try at once
 	RetryAfter time.Duration   // if Unavailable
-	Fits       int             // if positive, the batch is too large and should be split after so many records
+	Fits       int             // if positive, the batch should be split after so many records
 	Publish    []record.Record // a reply's outputs, which keep ReplyBytes alive
 	ReplyBytes int
 }
+
+// unsent reports whether the records were turned down with no request made.
+func (a *Answer) unsent() bool { return a.Class == subscription.Rejected && a.Status == 0 }

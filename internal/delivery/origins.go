@@ -31,10 +31,14 @@ type origins struct {
 	unrecorded []subscription.Origin
 }
 
+// newOrigins takes the first of each partition's origins that has the highest epoch.
 func newOrigins(stored []subscription.Origin) *origins {
 	o := &origins{news: make(chan struct{}, 1), known: map[originKey]subscription.Origin{}}
 	for _, origin := range stored {
-		o.known[originKey{topic.Partition{Topic: origin.Topic, Index: origin.Partition}, origin.TopicID}] = origin
+		key := originKey{topic.Partition{Topic: origin.Topic, Index: origin.Partition}, origin.TopicID}
+		if other, twice := o.known[key]; !twice || origin.Epoch > other.Epoch {
+			o.known[key] = origin
+		}
 	}
 	return o
 }
@@ -113,4 +117,26 @@ func (e *Engine) Origins(topics []string) []subscription.Origin {
 		}
 	}
 	return known
+}
+
+// Overtake gives each origin an epoch above all that its partition has had, and says where the
+// partitions are until those origins apply. An offset of -1 is unknown.
+func (e *Engine) Overtake(ctx context.Context, origins []subscription.Origin) ([]subscription.Place, error) {
+	partitions, current := make([]topic.Partition, len(origins)), make([]subscription.Origin, len(origins))
+	for i, origin := range origins {
+		partitions[i] = topic.Partition{Topic: origin.Topic, Index: origin.Partition}
+		current[i] = e.origins.of(partitions[i], origin.TopicID)
+	}
+	offsets, err := e.shared.Cluster.GroupOffsets(ctx, e.sub.Group, partitions)
+	if err != nil {
+		return nil, err
+	}
+	places := make([]subscription.Place, len(origins))
+	for i, p := range partitions {
+		stored, found := offsets[p]
+		next, _ := resumption(current[i], stored, found)
+		places[i] = subscription.Place{Topic: p.Topic, Partition: p.Index, Offset: next}
+		origins[i].Epoch = max(current[i].Epoch, stored.Epoch) + 1
+	}
+	return places, nil
 }

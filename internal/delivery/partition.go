@@ -1,10 +1,11 @@
 package delivery
 
 import (
-	"errors"
 	"fmt"
-	"time"
+	"math"
+	"slices"
 
+	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/topic"
 	"github.com/oncehook/oncehook/internal/window"
 	"github.com/oncehook/oncehook/kafkatx"
@@ -12,17 +13,21 @@ import (
 
 const noOffset = -1
 
-// partition is one window and its place in Kafka. It is the fetcher's kafkatx.Sink.
+// partition is one window and its place in Kafka.
 type partition struct {
 	session   *session
-	committed kafkatx.Offset // Next is noOffset until Kafka holds one with this topic's id
-	stream    string
+	committed kafkatx.Offset // Next is noOffset until Kafka holds one with this topic id and epoch
+	stream    string         // sets its deliveries' ids apart from all others
 	window    *window.Window
-	losses    []loss
+
+	fetched, end int64
+	losses       []loss
+	filterErrors []filterError
 
 	inLine   bool
 	inFlight int
 	alarm    alarm
+	skip     *skip
 	halt     error // a person must act
 	stall    error // fetching fails for now
 }
@@ -30,29 +35,54 @@ type partition struct {
 // loss is offsets that retention removed. It is counted with the commit that passes it, and so once.
 type loss struct{ count, before int64 }
 
+// resumption is where a partition goes on, given its origin and what Kafka holds. It is noOffset if nobody can know.
+func resumption(origin subscription.Origin, stored kafkatx.Offset, found bool) (next int64, fromKafka bool) {
+	overtaken := !origin.Committed && stored.Epoch < origin.Epoch // by a seek
+	switch {
+	case found && stored.Of(origin.TopicID) && !overtaken:
+		return stored.Next, true
+	case origin.Committed:
+		return noOffset, false
+	default:
+		return origin.Offset, false
+	}
+}
+
 func (s *session) newPartition(id topic.Partition, stored kafkatx.Offset, found bool, rules window.Rules) *partition {
-	topicID := s.group.TopicID(id.Topic)
+	origin := s.origins.of(id, s.group.TopicID(id.Topic))
+	start, fromKafka := resumption(origin, stored, found)
 	p := &partition{
 		session:   s,
-		committed: kafkatx.Offset{Partition: id, Next: noOffset, TopicID: topicID},
-		stream:    fmt.Sprintf("%s/%s/%s/%d", s.sub.ID, id.Topic, topicID, id.Index),
+		committed: kafkatx.Offset{Partition: id, Next: noOffset, TopicID: origin.TopicID, Epoch: origin.Epoch},
+		window:    window.New(rules, start), fetched: start, end: math.MaxInt64,
 	}
-	origin := s.origins.of(id, topicID)
-	start := origin.Offset
-	switch {
-	case found && stored.Of(topicID):
-		if start = stored.Next; stored.TopicID == topicID {
-			p.committed = stored
+	if found && stored.Of(origin.TopicID) {
+		p.committed.Lost, p.committed.Epoch = stored.Lost, max(stored.Epoch, origin.Epoch)
+	}
+	if fromKafka {
+		s.origins.markCommitted(id, origin.TopicID)
+		if stored.TopicID == origin.TopicID && stored.Epoch == p.committed.Epoch {
+			p.committed.Next = stored.Next
 		}
-		s.origins.markCommitted(id, topicID)
-	case origin.Committed:
-		start = noOffset
-		p.halt = fmt.Errorf("group %q has lost its offset, which expired or was deleted, and any guess would repeat or skip records; "+
-			"stop the gateway and set it with kafka-consumer-groups --reset-offsets, or delete the subscription and create it with the start you want", s.sub.Group)
-		s.log.Error("a partition is blocked", "topic", id.Topic, "partition", id.Index, "error", p.halt)
 	}
-	p.window = window.New(rules, start)
+	if s.redriving() {
+		p.end = s.config.Ends[id]
+	}
+	p.stream = fmt.Sprintf("%s/%s/%s/%d/%d", s.sub.ID, id.Topic, origin.TopicID, id.Index, p.committed.Epoch)
+	if start == noOffset {
+		p.block(fmt.Errorf("group %q has lost its offset, which expired or was deleted, and any guess would repeat or skip records", s.sub.Group))
+	}
 	return p
+}
+
+// block stops the partition until a person says where it should go on.
+func (p *partition) block(cause error) {
+	cure := "pause the subscription, seek to where it should go on, and resume"
+	if p.session.redriving() {
+		cure = "pause the subscription, set the offset with kafka-consumer-groups --reset-offsets, and resume"
+	}
+	p.halt = fmt.Errorf("%w; %s", cause, cure)
+	p.session.log.Error("a partition is blocked", "topic", p.committed.Topic, "partition", p.committed.Index, "error", p.halt)
 }
 
 func (p *partition) uncommitted() bool { return p.window.Reach() != p.committed.Next }
@@ -60,47 +90,18 @@ func (p *partition) uncommitted() bool { return p.window.Reach() != p.committed.
 // offsetAt is what to commit when the window is dealt with up to next.
 func (p *partition) offsetAt(next int64) kafkatx.Offset {
 	offset := p.committed
+	offset.Next = next
 	for _, loss := range p.losses {
-		if p.committed.Next < loss.before && loss.before <= next {
+		if loss.before <= next {
 			offset.Lost += loss.count
 		}
 	}
-	offset.Next = next
 	return offset
 }
 
-func (p *partition) HasRoom() bool {
-	p.session.mu.Lock()
-	defer p.session.mu.Unlock()
-	return p.window.HasRoom()
-}
-
-func (p *partition) Add(fetched kafkatx.Fetched) {
-	s := p.session
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if p.stall = nil; fetched.Lost > 0 {
-		p.losses = append(p.losses, loss{fetched.Lost, fetched.Next})
-		s.log.Error("retention removed records before they were delivered", "topic", p.committed.Topic, "partition", p.committed.Index,
-			"lost", fetched.Lost, "resuming_at", fetched.Next)
-	}
-	now := time.Now()
-	p.window.Add(fetched.Records, fetched.Next, now)
-	s.changed(p)
-	s.dispatch(now)
-}
-
-func (p *partition) Stalled(err error) {
-	s := p.session
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if errors.Is(err, kafkatx.ErrOffsetBeyondLog) {
-		p.halt = fmt.Errorf("%w; Kafka has lost records or the offset was set wrongly, so set the group's offset by hand", err)
-		s.log.Error("a partition is blocked", "topic", p.committed.Topic, "partition", p.committed.Index, "error", p.halt)
-		return
-	}
-	if p.stall == nil && s.shared.Cluster.Health() == nil {
-		s.log.Warn("fetching fails", "error", err)
-	}
-	p.stall = err
+// advance forgets all that an offset has left behind.
+func (p *partition) advance(offset kafkatx.Offset) {
+	p.committed = offset
+	p.losses = slices.DeleteFunc(p.losses, func(l loss) bool { return l.before <= offset.Next })
+	p.filterErrors = slices.DeleteFunc(p.filterErrors, func(f filterError) bool { return f.offset < offset.Next })
 }

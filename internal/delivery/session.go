@@ -30,15 +30,17 @@ type session struct {
 	fetcher *kafkatx.Fetcher
 	workers sync.WaitGroup
 
-	mu         sync.Mutex
-	partitions []*partition
-	line       line
-	gate       gate
-	inFlight   int
-	taken      []taking // in the transaction under way
-	commitErr  error
-	closing    bool
-	drained    chan struct{}
+	mu           sync.Mutex
+	partitions   []*partition
+	line         line
+	gate         gate
+	inFlight     int
+	taken        []taking // in the transaction under way
+	commitErr    error
+	letterStreak int // dead letters since the last success
+	lastLetter   time.Time
+	closing      bool
+	drained      chan struct{}
 }
 
 func newSession(alive context.Context, e *Engine, group *kafkatx.Session, offsets map[topic.Partition]kafkatx.Offset, fail func(error)) *session {
@@ -53,7 +55,7 @@ func newSession(alive context.Context, e *Engine, group *kafkatx.Session, offset
 		offset, found := offsets[id]
 		p := s.newPartition(id, offset, found, rules)
 		s.partitions = append(s.partitions, p)
-		if p.halt == nil {
+		if p.halt == nil && !e.sub.Paused {
 			s.fetcher.Follow(id, p.window.Reach(), p)
 		}
 	}
@@ -63,9 +65,12 @@ func newSession(alive context.Context, e *Engine, group *kafkatx.Session, offset
 func (e *Engine) windowRules(partitions int) window.Rules {
 	share := func(bytes int) int { return min(max(bytes/max(partitions, 1), leastWindowBytes), mostWindowBytes) }
 	batch := e.sub.Batch
-	batch.MaxBytes -= e.handler.Overhead()
+	batch.MaxBytes -= e.config.Handler.Overhead()
+	if limit := e.sub.RateLimit; limit > 0 { // no batch takes more than a second's worth
+		batch.MaxRecords = min(batch.MaxRecords, max(int(limit), 1))
+	}
 	return window.Rules{
-		Ordering: e.sub.Ordering, Batch: batch, Size: e.handler.Size,
+		Ordering: e.sub.Ordering, Batch: batch, Size: e.config.Handler.Size,
 		MaxRecords:     max(mostWindowRecords, 2*batch.MaxRecords*e.sub.Concurrency/max(partitions, 1)),
 		MaxBytes:       share(inputBytes),
 		MaxOutputBytes: share(outputBytes),

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/oncehook/oncehook/internal/commit"
+	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/window"
 	"github.com/oncehook/oncehook/kafkatx"
 )
@@ -82,8 +82,14 @@ func (s *session) release() {
 			s.origins.markCommitted(t.offset.Partition, t.offset.TopicID)
 		}
 		full := !p.window.HasRoom()
-		p.committed = t.offset
-		p.losses = slices.DeleteFunc(p.losses, func(l loss) bool { return l.before <= t.offset.Next })
+		p.advance(t.offset)
+		p.skipCommitted(t.entries)
+		for _, entry := range t.entries {
+			if entry.Lettered {
+				s.config.Journal.meter.DeadLetters(1)
+				s.log.Warn("dead-lettered a record", "topic", t.offset.Topic, "partition", t.offset.Index, "offset", entry.Offset())
+			}
+		}
 		s.budget.Release(p.window.Drop(len(t.entries)))
 		if full && p.window.HasRoom() {
 			s.fetcher.Wake()
@@ -97,11 +103,26 @@ func (s *session) rewind(result commit.Result, now time.Time) {
 	for _, t := range s.taken {
 		for i, entry := range t.entries {
 			if refusal := result.Refused[unit+i]; refusal != nil {
-				until := s.spend(t.partition, entry, fmt.Errorf("Kafka refused an output after its 202: %w", refusal), now) //nolint:staticcheck // a name
-				s.budget.Release(t.partition.window.Rewind(entry, until))
+				s.budget.Release(t.partition.window.Rewind(entry, s.refused(t.partition, entry, refusal, now)))
 				break
 			}
 		}
 		unit += len(t.entries)
 	}
+}
+
+// refused takes a commit's refusal for the end of the entry's attempt, and returns when to go on with it.
+func (s *session) refused(p *partition, entry *window.Entry, refusal error, now time.Time) time.Time {
+	if entry.Lettered {
+		s.holdBack(p, entry, refusal)
+		return now.Add(backoff(s.sub.Retry, max(entry.Spent, 1)))
+	}
+	cause := fmt.Errorf("a publish was accepted, and then refused by Kafka: %w", refusal)
+	until := s.spend(p, entry, entry.Spent+1, cause, now)
+	s.config.Journal.add(job{entry: entry, attempt: entry.Spent}, &result{
+		Answer: Answer{Class: subscription.Failed, Status: entry.Status, Err: cause}, began: now, staged: entry.Outputs.Records, doom: refusal,
+	}, s.redriving())
+	// Delivering it again could only end here again.
+	entry.Condemned = entry.Spent >= s.sub.Retry.MaxAttempts && (s.sub.DeadLetter != nil || len(entry.Records) > 1)
+	return until
 }

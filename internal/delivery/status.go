@@ -25,6 +25,7 @@ type report struct {
 	reason     string
 	partitions []topic.Partition
 	obstacles  map[topic.Partition]*subscription.Obstacle
+	oldest     time.Time
 }
 
 func (r *report) note(state subscription.State, cause error) {
@@ -35,14 +36,22 @@ func (r *report) note(state subscription.State, cause error) {
 	}
 }
 
-// Status says how the subscription is getting on, with its offsets as Kafka has them.
-func (e *Engine) Status(ctx context.Context) subscription.Status {
+// Status says how the subscription is getting on, with its offsets as Kafka has them. redrive may be nil.
+func (e *Engine) Status(ctx context.Context, redrive *Engine) subscription.Status {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	partitions, err := e.progress(ctx)
 	r := e.report()
 	r.note(subscription.Retrying, err)
-	status := subscription.Status{State: r.state, Reason: r.reason, Partitions: partitions}
+	if redrive != nil {
+		if theirs := redrive.report(); theirs.reason != "" && theirs.state != subscription.Starting {
+			r.note(theirs.state, fmt.Errorf("redriving: %s", theirs.reason))
+		}
+	}
+	if e.sub.Paused {
+		r.state = subscription.Paused
+	}
+	status := subscription.Status{State: r.state, Reason: r.reason, Partitions: partitions, OldestUnfinished: r.oldest, StagedBytes: e.budget.Used()}
 	if err == nil {
 		status.Lag = new(int64)
 	} else {
@@ -86,10 +95,13 @@ func (s *session) report(r *report) {
 	}
 	for _, p := range s.partitions {
 		r.note(subscription.Retrying, p.stall)
+		if at := p.window.Oldest(); !at.IsZero() && (r.oldest.IsZero() || at.Before(r.oldest)) {
+			r.oldest = at
+		}
 		id := p.committed.Partition
 		if entry := p.window.Failing(); entry != nil {
 			state := subscription.Retrying
-			if entry.Spent >= s.sub.Retry.MaxAttempts {
+			if entry.Held || (s.sub.DeadLetter == nil && entry.Spent >= s.sub.Retry.MaxAttempts) {
 				state = subscription.Blocked
 			}
 			r.note(state, fmt.Errorf("topic %q, partition %d, offset %d: %w", id.Topic, id.Index, entry.Offset(), entry.Err))
@@ -129,13 +141,12 @@ func (e *Engine) progress(ctx context.Context) ([]subscription.PartitionStatus, 
 	statuses := make([]subscription.PartitionStatus, len(partitions))
 	for i, p := range partitions {
 		status := subscription.PartitionStatus{Topic: p.Topic, Partition: p.Index, End: new(ends[p])}
-		if offset, found := offsets[p]; found && offset.Of(topicIDs[p.Topic]) {
-			status.Committed, status.Lost = &offset.Next, offset.Lost
-		} else if !origins[i].Committed {
-			status.Committed = &origins[i].Offset
+		offset, found := offsets[p]
+		if next, _ := resumption(origins[i], offset, found); next != noOffset {
+			status.Committed, status.Lag = &next, new(max(ends[p]-next, 0))
 		}
-		if status.Committed != nil {
-			status.Lag = new(max(ends[p]-*status.Committed, 0))
+		if offset.Of(topicIDs[p.Topic]) {
+			status.Lost = offset.Lost
 		}
 		statuses[i] = status
 	}

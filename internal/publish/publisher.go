@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncehook/oncehook/internal/commit"
+	"github.com/oncehook/oncehook/internal/metrics"
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/staging"
@@ -18,6 +19,7 @@ type Config struct {
 	TransactionalID string
 	Budget          *staging.Budget
 	Patience        time.Duration // how long aborted commits are tried again for a waiting caller
+	Meter           *metrics.Commits
 	Log             *slog.Logger
 }
 
@@ -33,7 +35,7 @@ type Publisher struct {
 // Start makes a publisher and its producer, which settles what a crash left open.
 func Start(config Config) *Publisher {
 	ctx, stop := context.WithCancel(context.Background())
-	p := &Publisher{Config: config, committer: commit.New(config.Cluster, config.TransactionalID, config.Log), stop: stop}
+	p := &Publisher{Config: config, committer: commit.New(config.Cluster, config.TransactionalID, config.Meter, config.Log), stop: stop}
 	p.running.Go(func() { p.committer.Run(ctx, &p.queue) })
 	return p
 }

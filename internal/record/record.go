@@ -48,3 +48,27 @@ const (
 	EncodingText   Encoding = "text"
 	EncodingBase64 Encoding = "base64"
 )
+
+// Detach gives the records bytes of their own, so that they keep no larger buffer alive.
+func Detach(records []Record) {
+	size := 0
+	for i := range records {
+		size += records[i].Size()
+	}
+	arena := make([]byte, 0, size)
+	move := func(field *[]byte) {
+		if *field != nil {
+			arena = append(arena, *field...)
+			*field = arena[len(arena)-len(*field) : len(arena) : len(arena)]
+		}
+	}
+	for i := range records {
+		r := &records[i]
+		move(&r.Key)
+		move(&r.Value)
+		for h := range r.Headers {
+			move(&r.Headers[h].Key)
+			move(&r.Headers[h].Value)
+		}
+	}
+}

@@ -48,3 +48,10 @@ func (b *Budget) Release(bytes int) {
 		b.mu.Unlock()
 	}
 }
+
+// Used is what is claimed now.
+func (b *Budget) Used() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.used
+}

@@ -8,15 +8,13 @@ import (
 
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/subscription"
-	"github.com/oncehook/oncehook/internal/topic"
-	"github.com/oncehook/oncehook/kafkatx"
 )
 
 // Change lets decide see the subscription under a name, or nil, and then stores and runs what it returns.
 func (s *Supervisor) Change(ctx context.Context, name string, decide func(*subscription.Subscription) (subscription.Spec, error)) (subscription.Subscription, error) {
 	defer s.changes.lock(name)()
 	var current *subscription.Subscription
-	if stored, err := s.store.Get(ctx, name); err == nil {
+	if stored, err := s.Store.Get(ctx, name); err == nil {
 		current = &stored
 	} else if !problem.Is(err, problem.SubscriptionNotFound) {
 		return subscription.Subscription{}, err
@@ -30,14 +28,14 @@ func (s *Supervisor) Change(ctx context.Context, name string, decide func(*subsc
 	}
 	next, err := s.apply(ctx, current, spec)
 	if err == nil {
-		s.shared.Log.Info("subscription saved", "subscription", name, "version", next.Version)
+		s.Log.Info("subscription saved", "subscription", name, "version", next.Version)
 	}
 	return next, err
 }
 
 func (s *Supervisor) apply(ctx context.Context, current *subscription.Subscription, spec subscription.Spec) (subscription.Subscription, error) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
-	next := subscription.Subscription{ID: rand.Text(), CreatedAt: now, OwnsGroup: spec.Group == subscription.DefaultGroup(s.shared.Prefix, spec.Name)}
+	next := subscription.Subscription{ID: rand.Text(), CreatedAt: now, OwnsGroup: spec.Group == subscription.DefaultGroup(s.Prefix, spec.Name)}
 	if current != nil {
 		next = *current
 	}
@@ -45,46 +43,35 @@ func (s *Supervisor) apply(ctx context.Context, current *subscription.Subscripti
 	next.Spec, next.UpdatedAt = spec, now
 	next.Version++
 
-	origins, err := s.resolveStart(ctx, spec, added)
+	origins, err := s.resolve(ctx, spec, spec.Start, added)
 	if err == nil && current == nil {
-		err = s.shared.Cluster.CheckGroupFree(ctx, spec.Group, s.shared.NodeID)
+		err = s.Cluster.CheckGroupFree(ctx, spec.Group, s.NodeID)
 	}
 	if err == nil {
-		// A caller that hangs up must not leave it in doubt whether the store has what runs.
-		err = s.store.Save(context.WithoutCancel(ctx), next, origins)
+		err = s.save(ctx, next, origins)
 	}
 	if err != nil {
 		return subscription.Subscription{}, err
 	}
-	return next, s.run(next, origins)
+	return next, s.run(next, origins, nil)
 }
 
-// resolveStart turns start into offsets now, so that "latest" means the same after any restart.
-func (s *Supervisor) resolveStart(ctx context.Context, spec subscription.Spec, topics []string) ([]subscription.Origin, error) {
-	position := kafkatx.Latest
-	if spec.Start.Earliest {
-		position = kafkatx.Earliest
-	} else if !spec.Start.Time.IsZero() {
-		position = kafkatx.At(spec.Start.Time)
-	}
-	var origins []subscription.Origin
-	for _, name := range topics {
-		info, err := s.shared.Cluster.ReloadTopic(ctx, name)
-		if problem.Is(err, problem.TopicNotFound) {
-			return nil, problem.From(err, problem.TopicNotFound).At("topics")
-		} else if err != nil {
-			return nil, err
+func (s *Supervisor) save(ctx context.Context, sub subscription.Subscription, origins []subscription.Origin) error {
+	if sub.DeadLetter != nil {
+		s.routing.Lock()
+		defer s.routing.Unlock()
+		if err := s.checkNoCycle(ctx, sub.Spec); err != nil {
+			return err
 		}
-		partitions := topic.Partitions(name, info.Partitions)
-		offsets, err := s.shared.Cluster.Locate(ctx, partitions, position, spec.Isolation != subscription.ReadUncommitted)
-		if err != nil {
-			return nil, err
-		}
-		for _, p := range partitions {
-			origins = append(origins, subscription.Origin{Topic: name, TopicID: info.ID, Partition: p.Index, Offset: offsets[p]})
+		// With Kafka away a change of url or a pause must still go through.
+		if old := s.runner(sub.Name); old == nil || old.sub.DeadLetter == nil || old.sub.DeadLetter.Topic != sub.DeadLetter.Topic {
+			if err := s.makeDeadLetterTopic(ctx, sub.Spec); err != nil {
+				return err
+			}
 		}
 	}
-	return origins, nil
+	// A caller that hangs up must not leave it in doubt whether the store has what runs.
+	return s.Store.Save(context.WithoutCancel(ctx), sub, origins)
 }
 
 // Delete stops and forgets a subscription, if allow does. A group with the default name goes with it,
@@ -92,15 +79,15 @@ func (s *Supervisor) resolveStart(ctx context.Context, spec subscription.Spec, t
 func (s *Supervisor) Delete(ctx context.Context, name string, allow func(subscription.Subscription) error) error {
 	defer s.changes.lock(name)()
 	ctx = context.WithoutCancel(ctx)
-	sub, err := s.store.Get(ctx, name)
+	sub, err := s.Store.Get(ctx, name)
 	if err == nil {
 		err = allow(sub)
 	}
 	if err == nil && sub.OwnsGroup {
-		err = s.shared.Cluster.Health()
+		err = s.Cluster.Health()
 	}
 	if err == nil {
-		err = s.store.Delete(ctx, name)
+		err = s.Store.Delete(ctx, name)
 	}
 	if err != nil {
 		return err
@@ -109,12 +96,13 @@ func (s *Supervisor) Delete(ctx context.Context, name string, allow func(subscri
 		r.stop()
 	}
 	s.mu.Lock()
-	delete(s.running, name)
+	delete(s.runners, name)
 	s.mu.Unlock()
-	s.shared.Log.Info("subscription deleted", "subscription", name)
+	s.Metrics.Forget(name)
+	s.Log.Info("subscription deleted", "subscription", name)
 	if sub.OwnsGroup {
-		if err := s.shared.Cluster.DeleteGroup(ctx, sub.Group); err != nil {
-			s.shared.Log.Warn("the group remains, and a new subscription by this name would resume from its offsets", "subscription", name, "group", sub.Group, "error", err)
+		if err := s.Cluster.DeleteGroup(ctx, sub.Group); err != nil {
+			s.Log.Warn("the group remains, and a new subscription by this name would resume from its offsets", "subscription", name, "group", sub.Group, "error", err)
 		}
 	}
 	return nil

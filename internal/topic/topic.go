@@ -11,6 +11,7 @@ type Summary struct {
 // Description is a topic in full.
 type Description struct {
 	Summary
+	ID     string
 	Config map[string]string // the settings made on the topic itself; nil if they may not be read
 	Ranges []Range           // by partition
 }

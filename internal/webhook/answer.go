@@ -11,41 +11,48 @@ import (
 
 	"github.com/oncehook/oncehook/internal/delivery"
 	"github.com/oncehook/oncehook/internal/recordjson"
+	"github.com/oncehook/oncehook/internal/subscription"
 )
 
 const (
 	// answerBytes is how much is read of a body that is no reply.
-	answerBytes = 64 << 10
-	quotedBytes = 200
+	answerBytes  = 64 << 10
+	excerptBytes = 200
 )
 
 var errReplyOff = errors.New(`the webhook answered with a "publish" list, but the subscription's "reply" is false; set it to true, or publish with the token`)
 
-func classOf(status int) delivery.Class {
+func (w *Webhook) classOf(status int) subscription.Class {
+	if class, overridden := w.spec.Retry.Statuses[status]; overridden {
+		return class
+	}
 	switch status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
-		return delivery.Rejected
+		return subscription.Rejected
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		return delivery.Unavailable
+		return subscription.Unavailable
 	}
 	switch status / 100 {
 	case 2:
-		return delivery.Done
+		return subscription.Done
 	case 3:
-		return delivery.Unavailable
+		return subscription.Unavailable
 	default:
-		return delivery.Failed
+		return subscription.Failed
 	}
 }
 
 func (w *Webhook) answered(response *http.Response, records int) delivery.Answer {
-	class := classOf(response.StatusCode)
-	if class == delivery.Done {
+	class := w.classOf(response.StatusCode)
+	if class == subscription.Done {
 		return w.accepted(response)
 	}
 	body, _ := readUpTo(response, answerBytes)
-	answer := delivery.Answer{Class: class, Err: fmt.Errorf("the webhook answered %d%s", response.StatusCode, w.quote(body))}
-	if class == delivery.Unavailable {
+	answer := delivery.Answer{Class: class, Status: response.StatusCode, Excerpt: w.excerpt(body)}
+	if answer.Err = fmt.Errorf("the webhook answered %d", answer.Status); answer.Excerpt != "" {
+		answer.Err = fmt.Errorf("%w with %q", answer.Err, answer.Excerpt)
+	}
+	if class == subscription.Unavailable {
 		answer.RetryAfter = retryAfter(response.Header.Get("Retry-After"), time.Now())
 	}
 	if response.StatusCode == http.StatusRequestEntityTooLarge {
@@ -60,7 +67,7 @@ func (w *Webhook) accepted(response *http.Response) delivery.Answer {
 		limit = w.options.MaxReplyBytes + 1
 	}
 	body, err := readUpTo(response, limit)
-	answer := delivery.Answer{Class: delivery.Done, ReplyBytes: cap(body)}
+	answer := delivery.Answer{Class: subscription.Done, Status: response.StatusCode, Excerpt: w.excerpt(body), ReplyBytes: cap(body)}
 	switch {
 	case err != nil:
 		answer.Err = fmt.Errorf("the webhook's answer broke off: %w", err)
@@ -76,7 +83,7 @@ func (w *Webhook) accepted(response *http.Response) delivery.Answer {
 		}
 	}
 	if answer.Err != nil {
-		answer.Class = delivery.Failed
+		answer.Class = subscription.Failed
 	}
 	return answer
 }
@@ -90,20 +97,26 @@ func readUpTo(response *http.Response, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(response.Body, limit))
 }
 
-// quote is the start of an answer, without the secrets that an app may have echoed.
-func (w *Webhook) quote(body []byte) string {
-	text := strings.TrimSpace(string(body))
-	for _, secret := range w.spec.Headers {
-		for word := range strings.FieldsSeq(string(secret)) {
-			if len(word) > len("Bearer") || word == string(secret) {
-				text = strings.ReplaceAll(text, word, "[secret]")
-			}
+// excerpt is the start of an answer as text, without the secrets that an app may have echoed.
+func (w *Webhook) excerpt(body []byte) string {
+	// A secret that begins within the excerpt must be seen whole to be known.
+	text := string(body[:min(len(body), excerptBytes+w.longestSecret)])
+	for _, secret := range w.secrets {
+		text = strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret)))
+	}
+	return strings.ToValidUTF8(strings.TrimSpace(text[:min(len(text), excerptBytes)]), "\uFFFD")
+}
+
+// secretsOf is each header's value and, for one such as "Bearer x", its credential alone.
+func secretsOf(headers map[string]subscription.Secret) (secrets []string, longest int) {
+	for _, value := range headers {
+		secrets = append(secrets, string(value))
+		if _, credential, found := strings.Cut(string(value), " "); found {
+			secrets = append(secrets, credential)
 		}
+		longest = max(longest, len(value))
 	}
-	if text == "" {
-		return ""
-	}
-	return fmt.Sprintf(" with %.*q", quotedBytes, text)
+	return secrets, longest
 }
 
 // retryAfter reads seconds or a date; anything else asks for no wait.

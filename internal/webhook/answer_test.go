@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -24,10 +25,16 @@ func TestRetryAfterIsSecondsOrADate(t *testing.T) {
 	}
 }
 
-func TestAnAnswerIsQuotedAsTextWithoutSecrets(t *testing.T) {
-	w := Webhook{spec: subscription.Spec{Headers: map[string]subscription.Secret{"Authorization": "Bearer s3cret-value"}}}
-	got := w.quote([]byte("bad token s3cret-value\n\x1b[31m\xff"))
-	if want := ` with "bad token [secret]\n\x1b[31m\xff"`; got != want {
-		t.Errorf("got %s, want %s", got, want)
+func TestAnExcerptIsShortTextWithoutSecrets(t *testing.T) {
+	var w Webhook
+	w.secrets, w.longestSecret = secretsOf(map[string]subscription.Secret{"Authorization": "Bearer s3cret"})
+	padding := strings.Repeat(".", excerptBytes-3)
+	for body, want := range map[string]string{
+		"bad token s3cret \xff\n":   "bad token ****** \uFFFD",
+		padding + "s3cret and more": padding + "***",
+	} {
+		if got := w.excerpt([]byte(body)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

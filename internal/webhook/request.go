@@ -2,8 +2,6 @@ package webhook
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -36,7 +34,7 @@ func (w *Webhook) newRequest(d delivery.Delivery) (*http.Request, delivery.Answe
 	if w.spec.Encoding == record.EncodingJSON {
 		for i := range d.Records {
 			if value := d.Records[i].Value; value != nil && !recordjson.IsJSON(value) {
-				answer := delivery.Answer{Class: delivery.Rejected, Err: fmt.Errorf(`the value at offset %d is not JSON, and "encoding" is "json"`, d.Records[i].Offset)}
+				answer := delivery.Answer{Class: subscription.Rejected, Err: fmt.Errorf(`the value at offset %d is not JSON, and "encoding" is "json"`, d.Records[i].Offset)}
 				if len(d.Records) > 1 {
 					answer.Fits = max(i, 1)
 				}
@@ -47,17 +45,21 @@ func (w *Webhook) newRequest(d delivery.Delivery) (*http.Request, delivery.Answe
 	header := make(http.Header, len(w.header)+5)
 	maps.Copy(header, w.header)
 	var body []byte
-	if w.spec.Format == subscription.FormatRaw {
+	switch w.spec.Format {
+	case subscription.FormatRaw:
 		body = d.Records[0].Value
 		describe(header, &d.Records[0])
-	} else {
+	case subscription.FormatCloudEvents:
+		describe(header, &d.Records[0])
+		body = describeEvent(header, &d.Records[0])
+	default:
 		var fits int
 		if body, fits = w.envelope(d); fits < len(d.Records) {
-			return nil, delivery.Answer{Class: delivery.Rejected, Fits: fits, Err: errBatchTooLarge}
+			return nil, delivery.Answer{Class: subscription.Rejected, Fits: fits, Err: errBatchTooLarge}
 		}
 		header["Content-Type"] = jsonType
 	}
-	values := []string{strconv.Itoa(d.Attempt), deliveryID(d), strconv.FormatInt(time.Now().Unix(), 10), d.Token}
+	values := []string{strconv.Itoa(d.Attempt), d.ID, strconv.FormatInt(time.Now().Unix(), 10), d.Token}
 	header["X-Delivery-Attempt"], header["Webhook-Id"], header["Webhook-Timestamp"] = values[0:1], values[1:2], values[2:3]
 	if d.Token != "" {
 		header["X-Txn-Token"] = values[3:4]
@@ -120,12 +122,4 @@ func describe(header http.Header, r *record.Record) {
 	if len(r.Headers) > 0 {
 		header.Set("X-Record-Headers", string(record.AppendHeaderQuery(nil, r.Headers)))
 	}
-}
-
-func deliveryID(d delivery.Delivery) string {
-	var scratch [256]byte
-	name := append(append(scratch[:0], d.Stream...), '/')
-	name = append(strconv.AppendInt(name, d.Records[0].Offset, 10), '-')
-	sum := sha256.Sum256(strconv.AppendInt(name, d.Records[len(d.Records)-1].Offset, 10))
-	return string(hex.AppendEncode(append(scratch[:0], "msg_"...), sum[:16]))
 }

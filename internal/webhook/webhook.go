@@ -15,6 +15,7 @@ import (
 
 	"github.com/oncehook/oncehook/internal/delivery"
 	"github.com/oncehook/oncehook/internal/subscription"
+	"github.com/oncehook/oncehook/internal/tracing"
 )
 
 // Options are the same for all the webhooks of a process.
@@ -22,6 +23,7 @@ type Options struct {
 	PublishURL    string
 	UserAgent     string
 	MaxReplyBytes int64
+	Tracer        *tracing.Tracer // nil when tracing is off
 }
 
 // Webhook is one subscription's delivery.Handler.
@@ -32,6 +34,9 @@ type Webhook struct {
 	header  http.Header // what every request carries
 	pooled  *http.Transport
 	fresh   *http.Transport
+
+	secrets       []string
+	longestSecret int
 }
 
 // New makes a webhook with connections of its own, so that it starves no other.
@@ -44,6 +49,7 @@ func New(spec subscription.Spec, options Options) (*Webhook, error) {
 	for name, value := range spec.Headers {
 		w.header.Set(name, string(value))
 	}
+	w.secrets, w.longestSecret = secretsOf(spec.Headers)
 	if spec.Transactional {
 		w.header.Set("X-Txn-Publish-Url", options.PublishURL)
 	}
@@ -68,6 +74,16 @@ func (w *Webhook) Handle(ctx context.Context, d delivery.Delivery) delivery.Answ
 	if request == nil {
 		return refusal
 	}
+	if w.options.Tracer == nil {
+		return w.send(ctx, request, d)
+	}
+	end := w.options.Tracer.Deliver(request.Header, w.spec.Name, d.Attempt, d.Records)
+	answer := w.send(ctx, request, d)
+	end(answer.Status, answer.Err)
+	return answer
+}
+
+func (w *Webhook) send(ctx context.Context, request *http.Request, d delivery.Delivery) delivery.Answer {
 	ctx, cancel := context.WithTimeout(ctx, w.spec.Timeout)
 	defer cancel()
 	var seen progress
@@ -96,13 +112,12 @@ func (p *progress) trace() *httptrace.ClientTrace {
 func (w *Webhook) unanswered(ctx context.Context, seen *progress, err error) delivery.Answer {
 	switch {
 	case !seen.connected.Load(), isTLSFailure(err):
-		return delivery.Answer{Class: delivery.Unavailable, Err: fmt.Errorf("no connection to the webhook: %w", err)}
+		return delivery.Answer{Class: subscription.Unavailable, Err: fmt.Errorf("no connection to the webhook: %w", err)}
 	case ctx.Err() != nil:
-		return delivery.Answer{Class: delivery.Failed, Err: fmt.Errorf("the webhook did not answer within its timeout of %s", w.spec.Timeout)}
-	case seen.reused.Load() && !seen.answering.Load():
-		return delivery.Answer{Class: delivery.Stale, Err: err}
+		return delivery.Answer{Class: subscription.Failed, Err: fmt.Errorf("the webhook did not answer within its timeout of %s", w.spec.Timeout)}
 	default:
-		return delivery.Answer{Class: delivery.Failed, Err: fmt.Errorf("the connection to the webhook broke: %w", err)}
+		stale := seen.reused.Load() && !seen.answering.Load()
+		return delivery.Answer{Class: subscription.Failed, Stale: stale, Err: fmt.Errorf("the connection to the webhook broke: %w", err)}
 	}
 }
 

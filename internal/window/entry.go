@@ -18,15 +18,25 @@ const (
 	finished
 )
 
+// History is what has happened to an entry. The window only keeps it, for its owner.
+type History struct {
+	Spent    int   // attempts
+	Setbacks int   // failures that spent none
+	Err      error // the last failure of either kind, until the entry finishes
+	Status   int   // of the last answer
+
+	Part      bool // of a batch that failed
+	Condemned bool // it has no attempt left
+	Held      bool // its dead letter is due, and cannot be written yet
+	Lettered  bool // its output is its dead letter
+}
+
 // Entry is the records of one delivery: a contiguous run of the partition that commits whole.
 type Entry struct {
 	Records []record.Record
 	Outputs staging.Outputs // once finished
 
-	// The window leaves these to its owner.
-	Spent    int   // attempts
-	Setbacks int   // failures that spent none
-	Err      error // the last failure of either kind
+	History
 
 	state      state
 	void       bool // running, on top of work that has been undone
@@ -62,6 +72,12 @@ func (h *entryHeap) first() *Entry {
 
 func (h *entryHeap) add(e *Entry) { heap.Push(h, e) }
 func (h *entryHeap) dropFirst()   { heap.Pop(h) }
+
+func (h *entryHeap) drop(e *Entry) {
+	if at := slices.Index(h.entries, e); at >= 0 {
+		heap.Remove(h, at)
+	}
+}
 
 func (h *entryHeap) Len() int           { return len(h.entries) }
 func (h *entryHeap) Less(i, j int) bool { return h.before(h.entries[i], h.entries[j]) }

@@ -76,7 +76,14 @@ func (m *model) fetch(t *rapid.T) {
 }
 
 func (m *model) start(t *rapid.T) bool {
-	e := m.w.Start(m.now)
+	return m.started(t, m.w.Start(m.now))
+}
+
+func (m *model) seize(t *rapid.T) {
+	m.started(t, m.w.Seize(m.committed+rapid.Int64Range(0, 6).Draw(t, "ahead")))
+}
+
+func (m *model) started(t *rapid.T, e *window.Entry) bool {
 	if e == nil {
 		return false
 	}
@@ -208,6 +215,7 @@ func TestWindowNeverPassesUnfinishedWorkAndNeverStalls(t *testing.T) {
 		m := newModel(t)
 		t.Repeat(map[string]func(*rapid.T){
 			"fetch": m.fetch,
+			"seize": m.seize,
 			"start": func(t *rapid.T) { m.start(t) },
 			"start all": func(t *rapid.T) {
 				for m.start(t) {

@@ -91,6 +91,27 @@ func (w *Window) Start(now time.Time) *Entry {
 	return e
 }
 
+// Seize is Start for the first record of the entry at an offset, alone, and even if it rests.
+// It is nil while that entry runs or must wait for another.
+func (w *Window) Seize(offset int64) *Entry {
+	at := slices.IndexFunc(w.entries, func(e *Entry) bool { return e.Offset() == offset })
+	if at < 0 || w.voids > 0 {
+		return nil
+	}
+	e := w.entries[at]
+	if e.state == running || e.state == finished || e.blockers > 0 {
+		return nil
+	}
+	w.resting.drop(e)
+	if len(e.Records) > 1 {
+		first, _ := w.Split(e, 1)
+		first.History, e = e.History, first
+	}
+	w.ready.drop(e)
+	e.state = running
+	return e
+}
+
 // Due is the first time after now at which Start may find more with no other event, or zero.
 func (w *Window) Due(now time.Time) time.Time {
 	var due time.Time
@@ -197,4 +218,16 @@ func (w *Window) Failing() *Entry {
 		}
 	}
 	return nil
+}
+
+// Oldest is the timestamp of the first unfinished record, or zero.
+func (w *Window) Oldest() time.Time {
+	switch {
+	case w.prefix < len(w.entries):
+		return w.entries[w.prefix].Records[0].Timestamp
+	case len(w.unformed.records) > 0:
+		return w.unformed.records[0].Timestamp
+	default:
+		return time.Time{}
+	}
 }

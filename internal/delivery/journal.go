@@ -1,0 +1,92 @@
+package delivery
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/oncehook/oncehook/internal/deadletter"
+	"github.com/oncehook/oncehook/internal/metrics"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+const (
+	keptFailures  = 100
+	keptSuccesses = 20
+	keptTopics    = 8
+)
+
+// Journal counts a subscription's attempts and keeps the latest. It outlives the subscription's engines.
+type Journal struct {
+	meter *metrics.Subscription
+
+	mu        sync.Mutex
+	failures  ring // apart, so that a flood of successes cannot wash out the failure that someone is looking for
+	successes ring
+}
+
+type ring struct {
+	attempts []subscription.Attempt
+	next     int
+}
+
+// slot is the place of the oldest attempt, once there are size of them.
+func (r *ring) slot(size int) *subscription.Attempt {
+	if len(r.attempts) < size {
+		r.attempts = append(r.attempts, subscription.Attempt{})
+	}
+	slot := &r.attempts[r.next]
+	r.next = (r.next + 1) % size
+	return slot
+}
+
+// NewJournal makes an empty journal.
+func NewJournal(meter *metrics.Subscription) *Journal { return &Journal{meter: meter} }
+
+// Attempts is those kept, newest first.
+func (l *Journal) Attempts() []subscription.Attempt {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	attempts := slices.Concat(l.failures.attempts, l.successes.attempts)
+	for i := range attempts {
+		attempts[i].StagedTo = slices.Clone(attempts[i].StagedTo)
+	}
+	slices.SortStableFunc(attempts, func(a, b subscription.Attempt) int { return b.At.Compare(a.At) })
+	return attempts
+}
+
+func (l *Journal) add(j job, r *result, redrive bool) {
+	first := j.entry.Records[0]
+	if redrive {
+		first = deadletter.Open(&first)
+	}
+	if j.verdict == nil || (j.skip == nil && r.unsent()) {
+		l.meter.Attempt(r.Class, len(j.entry.Records), r.took)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var slot *subscription.Attempt
+	if r.Class == subscription.Done {
+		slot = l.successes.slot(keptSuccesses)
+	} else {
+		slot = l.failures.slot(keptFailures)
+	}
+	*slot = subscription.Attempt{
+		Place:   subscription.Place{Topic: first.Topic, Partition: first.Partition, Offset: first.Offset},
+		Records: len(j.entry.Records), Number: j.attempt, At: r.began, Duration: r.took,
+		Class: r.Class, Status: r.Status, Answer: r.Excerpt, Error: text(r.Err),
+		Staged: len(r.staged), StagedTo: slot.StagedTo[:0], Refused: text(r.doom),
+		Redrive: redrive, DeadLettered: j.entry.Lettered,
+	}
+	for i := 0; i < len(r.staged) && len(slot.StagedTo) < keptTopics; i++ {
+		if name := r.staged[i].Topic; !slices.Contains(slot.StagedTo, name) {
+			slot.StagedTo = append(slot.StagedTo, name)
+		}
+	}
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}

@@ -1,0 +1,47 @@
+package delivery
+
+import (
+	"sync"
+	"time"
+)
+
+// paceSlack is how much lost time may be made up, so that late timers do not lower the rate.
+const paceSlack = 20 * time.Millisecond
+
+// Pace holds a subscription and its redrive to a rate limit together. A batch may go at once,
+// whatever its size, and is paid for by the wait that follows. A nil Pace is no limit.
+type Pace struct {
+	perSecond float64
+
+	mu   sync.Mutex
+	next time.Time
+}
+
+// NewPace is nil for a rate of zero.
+func NewPace(recordsPerSecond float64) *Pace {
+	if recordsPerSecond == 0 {
+		return nil
+	}
+	return &Pace{perSecond: recordsPerSecond}
+}
+
+func (p *Pace) due() time.Time {
+	if p == nil {
+		return time.Time{}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.next
+}
+
+func (p *Pace) spend(records int, now time.Time) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if now.Sub(p.next) > paceSlack {
+		p.next = now
+	}
+	p.next = p.next.Add(time.Duration(float64(records) / p.perSecond * float64(time.Second)))
+}
