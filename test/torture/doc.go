@@ -4,11 +4,12 @@
 // is told of it, and remembers little more than a bit for each attempt and two for each publish.
 // The run itself needs the tag "torture", and takes its settings from the environment:
 //
-//	DURATION  how long faults are dealt (2m)
-//	SEED      decides which faults come, in what order (random)
-//	RATE      inputs a second (750)
-//	FAULTS    a regular expression for the names of the faults to deal (all)
-//	LOGS      a directory to keep the logs in (they are kept only after a failure)
+//	DURATION     how long faults are dealt (2m)
+//	SEED         decides which faults come, in what order (random)
+//	RATE         inputs a second (750)
+//	FAULTS       a regular expression for the names of the faults to deal (all)
+//	LOGS         a directory to keep the logs in (they are kept only after a failure)
+//	KAFKA_PROPS  more broker settings, which win over the run's own
 //
 // A new feature joins the run as a row of pipelines (pipeline_test.go), a new misdeed of the webhook as a
 // row of misdeeds (webhook_test.go), and a new fault as a row of processFaults or wireFaults.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,9 +33,12 @@ const (
 	stallLimit = 2 * time.Minute
 )
 
-// brokerSettings leave failure detection and request timeouts as Kafka ships them. Small segments keep
-// a restart's log recovery, and a new coordinator's loading, as short at the end of a run as at its start.
+// brokerSettings leave failure detection as Kafka ships it.
 var brokerSettings = []string{
+	// A coordinator waits this long on a frozen leader for its markers, even once there is a new one, and
+	// no transaction of any client ends meanwhile. At the default of 30 s, recovery measures only that.
+	"request.timeout.ms=5000",
+	// Small segments keep a restart's log recovery, and a new coordinator's loading, from growing with the run.
 	"log.segment.bytes=8388608",
 	"offsets.topic.segment.bytes=4194304",
 	"transaction.state.log.segment.bytes=4194304",
@@ -110,7 +114,9 @@ func newRun(t *testing.T) *run {
 		t.Fatalf("go test would time out during a run of %s; pass -timeout 0", r.duration)
 	}
 	t.Logf("SEED=%d DURATION=%s RATE=%d", r.seed, r.duration, r.rate)
-	r.cluster = harness.NewCluster(t, brokers, brokerSettings...)
+	settings := slices.Concat(brokerSettings, strings.Fields(os.Getenv("KAFKA_PROPS")))
+	t.Logf("broker settings, of which the last wins: %s", settings)
+	r.cluster = harness.NewCluster(t, brokers, settings...)
 	r.Rig = harness.On(t, r.cluster.Brokers)
 	for address := range strings.SplitSeq(r.Brokers, ",") {
 		r.probes = append(r.probes, r.Client(r.impatient(kgo.SeedBrokers(address))...))
@@ -176,6 +182,9 @@ func (r *run) judge() {
 		}
 	}
 	r.publishers.history.Finish()
+	if _, advice, found := strings.Cut(r.gateway.Log(), ".replication.factor"); found {
+		r.Errorf("the gateway took one broker's outage for a cluster too small: .replication.factor%.200s", advice)
+	}
 	if r.report.answers.of("200") == 0 {
 		r.Error("no publish was answered 200")
 	}
