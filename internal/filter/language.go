@@ -16,8 +16,6 @@ import (
 
 const (
 	maxLength = 4096 // of an expression, in characters
-	// maxCost bounds one evaluation, in CEL's units: about one for each step, or for ten characters of text.
-	maxCost = 1_000_000
 	// maxMessage bounds an error, which can quote a record.
 	maxMessage = 300
 )
@@ -53,13 +51,14 @@ func compile(expression string, wanted *cel.Type) (cel.Program, error) {
 	if gives := checked.OutputType(); !gives.IsExactType(wanted) && !gives.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("the expression gives %s, and must give %s", gives, wanted)
 	}
-	return env.Program(checked, cel.CostLimit(maxCost), cel.EvalOptions(cel.OptOptimize))
+	return env.Program(checked, cel.CustomDecoratorV2(useOwnOperators), cel.EvalOptions(cel.OptOptimize),
+		cel.CostTracking(prices{}), cel.CostLimit(maxCost))
 }
 
 func explain(fault *cel.Error) error {
 	cause := clip(strings.TrimSuffix(fault.Message, " (in container '')"))
-	if strings.HasPrefix(cause, "undeclared reference") {
-		cause += " (the variables are key, value, headers and topic)"
+	if strings.HasPrefix(cause, "undeclared reference") && !strings.Contains(cause, "did you mean") {
+		cause += "; the variables are key, value, headers and topic"
 	}
 	if fault.Location.Line() < 1 {
 		return errors.New(cause)
@@ -78,8 +77,8 @@ func evaluate(program cel.Program, r *record.Record) (ref.Val, error) {
 }
 
 func clip(message string) string {
-	if len(message) <= maxMessage {
-		return message
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "…"
 	}
-	return strings.ToValidUTF8(message[:maxMessage], "") + "…"
+	return strings.ToValidUTF8(message, "")
 }
