@@ -79,16 +79,6 @@ func checkHeader(name string, value *string) error {
 	return nil
 }
 
-// checkEventHeaders refuses the headers that would replace an event's attributes.
-func (s Spec) checkEventHeaders() error {
-	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
-		if s.Format == FormatCloudEvents && strings.HasPrefix(name, "Ce-") {
-			return problem.Invalid("headers."+name, "is an attribute of the event in the cloudevents format, and comes from the record")
-		}
-	}
-	return nil
-}
-
 func reserved(name string) bool {
 	return slices.Contains(reservedHeaders, name) ||
 		slices.ContainsFunc(reservedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })

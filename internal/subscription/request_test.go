@@ -100,14 +100,28 @@ func TestAMistakeIsNamedWithItsCureAndNoSecret(t *testing.T) {
 		{`"headers":{"X-RECORD-KEY":"1"}`, "headers.X-Record-Key", "set by the gateway"},
 		{`"headers":{"webhook-id":"1"}`, "headers.Webhook-Id", "set by the gateway"},
 		{`"header_names":["Authorization"]`, "header_names", `"headers"`},
-		{`"format":"cloudevents"`, "format", "not supported"},
-		{`"retry":{"statuses":{}}`, "retry.statuses", "not supported"},
-		{`"paused":true`, "paused", "not supported"},
+		{`"format":"cloudevents","batch":{"max_records":2}`, "batch.max_records", "cloudevents format is one record"},
+		{`"format":"cloudevents","encoding":"text"`, "encoding", "as they are"},
+		{`"retry":{"statuses":{"204":"failed"}}`, "retry.statuses", "2xx"},
+		{`"retry":{"statuses":{"4xx":"failed"}}`, "retry.statuses", "300 to 599"},
+		{`"retry":{"statuses":{"0404":"failed"}}`, "retry.statuses", "300 to 599"},
+		{`"retry":{"statuses":{"600":"failed"}}`, "retry.statuses", "300 to 599"},
+		{`"retry":{"statuses":{"404":"done"}}`, "retry.statuses.404", "rejected, unavailable, failed"},
+		{`"retry":{"statuses":{"404":"failed","404":"rejected"}}`, "retry.statuses.404", "twice"},
+		{`"retry":{"statuses":[404]}`, "retry.statuses", `{"404": "unavailable"}`},
+		{`"paused":"yes"`, "paused", "true or false"},
+		{`"dead_letter":true`, "dead_letter", `"dead_letter": {}`},
+		{`"dead_letter":{"topik":"d"}`, "dead_letter.topik", `"topic"`},
+		{`"dead_letter":{"topic":""}`, "dead_letter.topic", "empty"},
+		{`"dead_letter":{"topic":"t"}`, "dead_letter.topic", "one of topics"},
+		{`"dead_letter":{},"topics":["gateway.s.dlq"]`, "dead_letter.topic", "one of topics"},
+		{`"dead_letter":{"max_consecutive":-1}`, "dead_letter.max_consecutive", "at least 0"},
+		{`"filter":""`, "filter", "empty"},
+		{`"filter":"value.n >"`, "filter", "column 10"},
+		{`"rate_limit":0`, "rate_limit", "at least 0.001"},
+		{`"rate_limit":"10/s"`, "rate_limit", "a number"},
 		{`"publish_topics":[]`, "publish_topics", "not supported"},
-		{`"dead_letter":{}`, "dead_letter", "not supported"},
-		{`"filter":"true"`, "filter", "not supported"},
 		{`"lookups":{}`, "lookups", "not supported"},
-		{`"rate_limit":1`, "rate_limit", "not supported"},
 		{`"secret":"hunter2"`, "secret", "not supported"},
 	} {
 		_, err := put(request(c.fields), nil)
@@ -174,7 +188,8 @@ func TestAPatchCannotSlipAChangePast(t *testing.T) {
 
 const everyField = `"group":"g","start":"2026-01-02T03:04:05.678999+01:00","ordering":"key","concurrency":8,"reply":true,` +
 	`"batch":{"max_records":9,"max_bytes":999,"max_wait":"1.5ms"},"encoding":"text","timeout":"1m",` +
-	`"retry":{"max_attempts":3,"initial_backoff":"1s","max_backoff":"2s"},"headers":{"x-a":"1"}`
+	`"retry":{"max_attempts":3,"initial_backoff":"1s","max_backoff":"2s","statuses":{"404":"unavailable"}},"headers":{"x-a":"1"},` +
+	`"paused":true,"dead_letter":{"topic":"d","max_consecutive":0},"filter":"value.n < 3","rate_limit":0.25`
 
 func FuzzWhatIsAcceptedSurvivesBeingSentBack(f *testing.F) {
 	for _, seed := range []string{request(""), request(everyField), `{"retry":{"max_backoff":null},"headers":{"X-a":null}}`, `null`, `{"a":`, ` {} `} {

@@ -65,7 +65,7 @@ func (d Document) Resolve(current *Subscription, prefix string, now time.Time) (
 		Filter:        valueOr(d.Filter, ""),
 		RateLimit:     valueOr(d.RateLimit, 0),
 	}
-	if err := cmp.Or(groupErr, startErr, headersErr, retryErr, deadLetterErr, spec.checkCombinations(), spec.checkEventHeaders()); err != nil {
+	if err := cmp.Or(groupErr, startErr, headersErr, retryErr, deadLetterErr, spec.checkCombinations()); err != nil {
 		return Spec{}, err
 	}
 	return spec, nil

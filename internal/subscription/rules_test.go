@@ -60,6 +60,12 @@ func TestEveryFieldCountsInEqual(t *testing.T) {
 			field.Set(reflect.ValueOf([]string{"t"}))
 		case map[string]subscription.Secret:
 			field.Set(reflect.ValueOf(map[string]subscription.Secret{"A": ""}))
+		case map[int]subscription.Class:
+			field.Set(reflect.ValueOf(map[int]subscription.Class{404: subscription.Failed}))
+		case *subscription.DeadLetter:
+			field.Set(reflect.ValueOf(&subscription.DeadLetter{}))
+		case float64:
+			field.SetFloat(0.5)
 		case bool:
 			field.SetBool(true)
 		case int, time.Duration:
@@ -79,6 +85,15 @@ func TestEveryFieldCountsInEqual(t *testing.T) {
 		field.SetZero()
 	}
 	visit("Spec", reflect.ValueOf(&changed).Elem())
+}
+
+func TestDeadLettersAreComparedByValue(t *testing.T) {
+	with := func(topic string, most int) subscription.Spec {
+		return subscription.Spec{DeadLetter: &subscription.DeadLetter{Topic: topic, MaxConsecutive: most}}
+	}
+	if a := with("a", 1); !a.Equal(with("a", 1)) || a.Equal(with("b", 1)) || a.Equal(with("a", 2)) {
+		t.Error("Equal does not go by the topic and the limit")
+	}
 }
 
 func TestEqualOverlooksWhatMeansTheSame(t *testing.T) {

@@ -1,0 +1,98 @@
+package store
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+func sought(epoch int64, origin subscription.Origin) subscription.Origin {
+	origin.Epoch = epoch
+	return origin
+}
+
+func wantSpans(t *testing.T, store *Store, subscriptionID string, want ...subscription.Span) {
+	t.Helper()
+	got, err := store.Spans(t.Context(), subscriptionID)
+	must(t, err)
+	if !slices.Equal(got, want) {
+		t.Fatalf("spans are\n%+v\nwant\n%+v", got, want)
+	}
+}
+
+func TestSeekMovesOnlyItsOwnPartitionsAndOutlivesAChange(t *testing.T) {
+	for store := range backends(t) {
+		sub, neighbour := sample("billing"), sample("audit")
+		before := origins(committed(origin("orders", 0, 5)), committed(origin("orders", 1, 6)))
+		must(t, store.Save(t.Context(), sub, before))
+		must(t, store.Save(t.Context(), neighbour, before))
+
+		moved, added := sought(1, origin("orders", 0, 2)), sought(1, origin("orders", 2, 9))
+		must(t, store.SaveSeek(t.Context(), sub.ID, origins(moved, added)))
+		sub.Version++
+		must(t, store.Save(t.Context(), sub, before))
+
+		wantOrigins(t, store, sub.ID, moved, before[1], added)
+		wantOrigins(t, store, neighbour.ID, before...)
+	}
+}
+
+func TestOvertakenSeekIsRefusedWhole(t *testing.T) {
+	for store := range backends(t) {
+		sub, before := sample("billing"), origins(origin("orders", 0, 5), sought(2, origin("orders", 1, 6)))
+		must(t, store.Save(t.Context(), sub, before))
+		for _, epoch := range []int64{1, 2} {
+			err := store.SaveSeek(t.Context(), sub.ID, origins(sought(epoch, origin("orders", 0, 0)), sought(epoch, origin("orders", 1, 0))))
+			wantProblem(t, err, problem.PreconditionFailed, "partition 1")
+			wantOrigins(t, store, sub.ID, before...)
+		}
+	}
+}
+
+func TestLateMarkDoesNotUndoASeek(t *testing.T) {
+	for store := range backends(t) {
+		sub, moved := sample("billing"), sought(1, origin("orders", 0, 2))
+		must(t, store.Save(t.Context(), sub, origins(origin("orders", 0, 5))))
+		must(t, store.SaveSeek(t.Context(), sub.ID, origins(moved)))
+
+		must(t, store.MarkCommitted(t.Context(), sub.ID, origins(origin("orders", 0, 5))))
+		wantOrigins(t, store, sub.ID, moved)
+		must(t, store.MarkCommitted(t.Context(), sub.ID, origins(moved)))
+		wantOrigins(t, store, sub.ID, committed(moved))
+	}
+}
+
+func TestSpansAreReplacedByPartitionAndTopicID(t *testing.T) {
+	for store := range backends(t) {
+		sub := sample("billing")
+		must(t, store.Save(t.Context(), sub, nil))
+		first := subscription.Span{Topic: "dead", TopicID: "first", End: 4}
+		second := subscription.Span{Topic: "dead", TopicID: "first", Partition: 1, End: 1 << 40}
+		must(t, store.SaveSpans(t.Context(), sub.ID, []subscription.Span{second, first}))
+
+		first.Floor, first.End, first.Started = 4, 9, true
+		recreated := subscription.Span{Topic: "dead", TopicID: "second", End: 1}
+		must(t, store.SaveSpans(t.Context(), sub.ID, []subscription.Span{recreated, first}))
+		sub.Version++
+		must(t, store.Save(t.Context(), sub, nil))
+
+		wantSpans(t, store, sub.ID, first, second, recreated)
+		wantSpans(t, store, "id-audit")
+	}
+}
+
+func TestDeletedSubscriptionKeepsNoSpansAndTakesNoSeek(t *testing.T) {
+	for store := range backends(t) {
+		sub, spans := sample("billing"), []subscription.Span{{Topic: "dead", End: 4}}
+		must(t, store.Save(t.Context(), sub, nil))
+		must(t, store.SaveSpans(t.Context(), sub.ID, spans))
+		must(t, store.Delete(t.Context(), sub.Name))
+		wantSpans(t, store, sub.ID)
+
+		must(t, store.SaveSpans(t.Context(), sub.ID, spans))
+		wantSpans(t, store, sub.ID)
+		wantProblem(t, store.SaveSeek(t.Context(), sub.ID, origins(sought(1, origin("orders", 0, 2)))), problem.SubscriptionNotFound)
+	}
+}
