@@ -22,8 +22,9 @@ security:
 tags:
   - {name: publishing, description: "Write records, at once or with a delivery's transaction."}
   - {name: subscriptions, description: Deliver topics to webhooks.}
+  - {name: repair, description: "See why a subscription is stuck, and mend it."}
   - {name: topics, description: Make topics and read them.}
-  - {name: service, description: The gateway itself. These need no key.}
+  - {name: service, description: The gateway itself. Only the metrics need a key.}
 
 paths:
   /v1/records:
@@ -237,7 +238,7 @@ paths:
       summary: Create or replace a subscription
       description: |
         A field that is left out takes its default, except that an existing subscription keeps its `headers`
-        and `group`. It always keeps its `start`. A `PUT` that changes nothing restarts nothing.
+        and `group`. It always keeps its `start` and `paused`. A `PUT` that changes nothing restarts nothing.
       parameters:
         - $ref: "#/components/parameters/IfMatch"
       requestBody:
@@ -268,7 +269,7 @@ paths:
         required: true
         description: |
           A merge patch (RFC 7396) over the fields of a `PUT`. Null restores a default, or removes a header.
-          `name`, `group` and `start` cannot change.
+          `name`, `group`, `start` and `paused` cannot change.
         content:
           application/merge-patch+json:
             schema: {type: object}
@@ -321,6 +322,7 @@ paths:
                 reason: the webhook answered 500
                 lag: 7
                 lost: 0
+                redriving: false
                 partitions:
                   - {topic: orders, partition: 0, committed: 12, end: 12, lag: 0, lost: 0, blocked_on: null}
                   - topic: orders
@@ -330,6 +332,257 @@ paths:
                     lag: 7
                     lost: 0
                     blocked_on: {offset: 41, attempts: 20, error: the webhook answered 500}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}/attempts:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: listAttempts
+      tags: [repair]
+      summary: See recent attempts
+      description: The last 100 failures and the last 20 successes, newest first, on one page. They are kept in memory, so a restart forgets them.
+      responses:
+        "200":
+          description: The attempts.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [attempts, next_cursor]
+                properties:
+                  attempts: {type: array, items: {$ref: "#/components/schemas/Attempt"}}
+                  next_cursor: {$ref: "#/components/schemas/NextCursor"}
+              example:
+                attempts:
+                  - at: "2026-01-02T03:04:05.678Z"
+                    topic: orders
+                    partition: 1
+                    offset: 41
+                    records: 1
+                    attempt: 3
+                    class: failed
+                    status: 500
+                    duration: 12.4ms
+                    answer: no such customer
+                    error: the webhook answered 500
+                    staged: 1
+                    staged_to: [invoices]
+                    refused: null
+                    redrive: false
+                    dead_lettered: false
+                next_cursor: null
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}/pause:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: pauseSubscription
+      tags: [repair]
+      summary: Stop delivering
+      description: Safe to repeat. The subscription stays in its group, so its offsets do not expire. A pause outlives a restart and a `PUT`.
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "200": {$ref: "#/components/responses/Subscription"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}/resume:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: resumeSubscription
+      tags: [repair]
+      summary: Deliver again after a pause
+      description: Safe to repeat.
+      parameters:
+        - $ref: "#/components/parameters/IfMatch"
+      responses:
+        "200": {$ref: "#/components/responses/Subscription"}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "412": {$ref: "#/components/responses/PreconditionFailed"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}/seek:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: seekSubscription
+      tags: [repair]
+      summary: Move a paused subscription
+      description: |
+        Records that are delivered again publish their outputs again. A seek also mends a partition whose
+        offset is lost or beyond the log. An offset outside the log is a 400, and nothing moves.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              oneOf: [{required: [to]}, {required: [offsets]}]
+              additionalProperties: false
+              properties:
+                to: {type: string, description: "Moves every partition to `earliest`, `latest` or a past time."}
+                offsets:
+                  type: array
+                  description: Moves these partitions alone, each to the next offset to deliver.
+                  minItems: 1
+                  items: {$ref: "#/components/schemas/Place"}
+            examples:
+              time: {value: {to: "2026-01-02T03:00:00Z"}}
+              offsets: {value: {offsets: [{topic: orders, partition: 1, offset: 30}]}}
+      responses:
+        "200":
+          description: Moved. To undo it, seek with `previous` as the `offsets`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [previous, offsets]
+                properties:
+                  previous:
+                    type: array
+                    items:
+                      type: object
+                      required: [topic, partition, offset]
+                      properties:
+                        topic: {$ref: "#/components/schemas/TopicName"}
+                        partition: {type: integer, format: int32, minimum: 0}
+                        offset: {type: [integer, "null"], format: int64, description: Null if it was unknown.}
+                  offsets: {type: array, items: {$ref: "#/components/schemas/Place"}}
+              example:
+                previous: [{topic: orders, partition: 1, offset: 41}]
+                offsets: [{topic: orders, partition: 1, offset: 30}]
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "409": {$ref: "#/components/responses/NotPaused"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}/skip:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: skipRecord
+      tags: [repair]
+      summary: Dead-letter the record that a partition is stuck on
+      description: The offset is that of `blocked_on` in the status. Without `dead_letter`, the letter goes to `<prefix>.<name>.dlq`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Place"}
+            example: {topic: orders, partition: 1, offset: 41}
+      responses:
+        "200":
+          description: This record's dead letter has committed, with its offset.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Place"}
+              example: {topic: orders, partition: 1, offset: 41}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "409": {$ref: "#/components/responses/NotSkipped"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}/dead-letters:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: listDeadLetters
+      tags: [repair]
+      summary: Read a subscription's dead letters
+      description: |
+        This subscription's committed letters, redriven or not, a partition after another; none if the topic
+        does not exist. A page may be short or empty before the end: only a null `next_cursor` marks that.
+
+        A letter keeps its record's key, value and headers, and adds `gateway.error.subscription`, `.topic`,
+        `.partition`, `.offset`, `.attempts`, `.status` (0 without an answer) and `.message` (up to 1 KiB).
+      parameters:
+        - {name: encoding, in: query, schema: {$ref: "#/components/schemas/Encoding"}}
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of letters.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records, next_cursor]
+                properties:
+                  records: {type: array, items: {$ref: "#/components/schemas/Record"}}
+                  next_cursor: {$ref: "#/components/schemas/NextCursor"}
+              example:
+                records:
+                  - topic: gateway.billing.dlq
+                    partition: 0
+                    offset: 0
+                    timestamp: "2026-01-02T03:10:05.678Z"
+                    key: c-17
+                    value: {id: 41}
+                    headers:
+                      - {key: gateway.error.subscription, value: billing}
+                      - {key: gateway.error.topic, value: orders}
+                      - {key: gateway.error.partition, value: "1"}
+                      - {key: gateway.error.offset, value: "41"}
+                      - {key: gateway.error.attempts, value: "20"}
+                      - {key: gateway.error.status, value: "500"}
+                      - {key: gateway.error.message, value: the webhook answered 500}
+                next_cursor: null
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/SubscriptionNotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
+  /v1/subscriptions/{name}/dead-letters/redrive:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: redriveDeadLetters
+      tags: [repair]
+      summary: Deliver the dead letters again
+      description: |
+        Delivers the letters that were not yet redriven to this subscription alone, one a request, under their
+        original topic, partition and offset. Each commits exactly once, across crashes too. One that fails
+        again is dead-lettered again. A redrive waits while the subscription is paused.
+      responses:
+        "202":
+          description: Begun. The status has `redriving` until it is over.
+          content:
+            application/json:
+              schema: {type: object}
+              example: {}
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -428,6 +681,20 @@ paths:
         "404": {$ref: "#/components/responses/TopicNotFound"}
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/Other"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [service]
+      summary: Get metrics for Prometheus
+      responses:
+        "200":
+          description: The metrics.
+          content:
+            text/plain: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
 
   /healthz:
     get:
@@ -558,6 +825,42 @@ webhooks:
       responses:
         2XX: {$ref: "#/components/responses/WebhookDone"}
         default: {$ref: "#/components/responses/WebhookNotDone"}
+  cloudEventDelivery:
+    post:
+      operationId: deliverCloudEvent
+      summary: One record for a subscription whose format is cloudevents
+      description: |
+        A raw delivery that is also a CloudEvent, in the HTTP binding's binary mode. A record that is already a
+        CloudEvent keeps its attributes, extensions included, and its data is the body. Any other gets those
+        described here. A `ce-` header in the subscription's `headers` wins over either.
+      security: []
+      parameters:
+        - $ref: "#/components/parameters/DeliveryToken"
+        - $ref: "#/components/parameters/DeliveryPublishURL"
+        - $ref: "#/components/parameters/DeliveryAttempt"
+        - $ref: "#/components/parameters/WebhookID"
+        - $ref: "#/components/parameters/WebhookTimestamp"
+        - {name: X-Record-Topic, in: header, required: true, schema: {$ref: "#/components/schemas/TopicName"}}
+        - {name: X-Record-Partition, in: header, required: true, schema: {type: integer, format: int32, minimum: 0}}
+        - {name: X-Record-Offset, in: header, required: true, schema: {type: integer, format: int64, minimum: 0}}
+        - {name: X-Record-Timestamp, in: header, description: Absent if the record has none., schema: {type: string, format: date-time}}
+        - {name: X-Record-Key, in: header, description: Percent-encoded. Absent if the key is null., schema: {type: string}}
+        - {name: X-Record-Tombstone, in: header, description: Present if the value is null., schema: {type: string, enum: ["true"]}}
+        - $ref: "#/components/parameters/RecordHeaders"
+        - {name: ce-specversion, in: header, required: true, schema: {type: string}, example: "1.0"}
+        - {name: ce-id, in: header, required: true, description: The same on every delivery of one record., schema: {type: string}}
+        - {name: ce-source, in: header, required: true, description: "`/topics/<topic>`.", schema: {type: string}}
+        - {name: ce-type, in: header, required: true, description: "`oncehook.record` or `oncehook.tombstone`.", schema: {type: string}}
+        - {name: ce-time, in: header, description: The record's timestamp., schema: {type: string, format: date-time}}
+        - {name: ce-partitionkey, in: header, description: "The key, if it is printable text.", schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            example: {id: 41}
+          "*/*": {}
+      responses:
+        2XX: {$ref: "#/components/responses/WebhookDone"}
+        default: {$ref: "#/components/responses/WebhookNotDone"}
 
 components:
   securitySchemes:
@@ -634,7 +937,7 @@ components:
       name: webhook-id
       in: header
       required: true
-      description: The same on every attempt at the same records. Batches can regroup, so it cannot tell a repeated record.
+      description: The same on every attempt at the same records, until a seek or redrive. Batches can regroup, so it cannot tell a repeated record.
       schema: {type: string, minLength: 1}
     WebhookTimestamp:
       name: webhook-timestamp
@@ -665,7 +968,11 @@ components:
         encoding: auto
         reply: false
         timeout: 30s
-        retry: {max_attempts: 20, initial_backoff: 200ms, max_backoff: 30s}
+        retry: {max_attempts: 20, initial_backoff: 200ms, max_backoff: 30s, statuses: {}}
+        paused: false
+        dead_letter: {topic: gateway.billing.dlq, max_consecutive: 20}
+        filter: null
+        rate_limit: null
         header_names: [Authorization]
         created_at: "2026-01-02T03:04:05.678Z"
         updated_at: "2026-01-02T03:04:05.678Z"
@@ -735,12 +1042,13 @@ components:
             publish: [{topic: invoices, key: c-17, value: {order: 41, total: 1250}}]
     WebhookNotDone:
       description: |
-        What the attempt staged is discarded, and the records come again.
+        What the attempt staged is discarded. `retry.statuses` can give a status another class.
 
-        - 3xx (never followed), 401, 403, 405, 429, 503 or no connection: no attempt is spent. The whole
-          subscription backs off and probes, honouring `Retry-After`.
-        - 413 to a batch: the batch is split.
-        - Any other status, a timeout or a broken connection: an attempt is spent.
+        - `unavailable`: 3xx (never followed), 401, 403, 405, 429, 503 or no connection. No attempt is spent.
+          The whole subscription backs off and probes, honouring `Retry-After` up to 10 minutes.
+        - `rejected`: 400, 413, 415, 422. A batch is split. A single record is dead-lettered at once, or
+          without `dead_letter` counts as `failed`.
+        - `failed`: any other status, a timeout or a broken connection. An attempt is spent.
     Invalid:
       description: "`invalid_request`: the request is malformed, or asks what the topic would refuse. Nothing was changed."
       content:
@@ -779,6 +1087,18 @@ components:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
           example: {title: Conflict, status: 409, code: name_taken, detail: "name: the subscription billing exists", field: "name"}
+    NotPaused:
+      description: "`not_paused`: only a paused subscription can be moved."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Conflict, status: 409, code: not_paused, detail: "the subscription billing is not paused"}
+    NotSkipped:
+      description: "`not_stuck`: the partition is not stuck on this record, or is paused. `dead_letter_failed`: the letter cannot be written."
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+          example: {title: Conflict, status: 409, code: not_stuck, detail: "partition 1 of orders is stuck on offset 41, not 40"}
     TransactionClosed:
       description: "`transaction_closed`: the token is empty, unknown or finished. Nothing was written."
       content:
@@ -852,6 +1172,9 @@ components:
             - method_not_allowed
             - name_taken
             - group_active
+            - not_paused
+            - not_stuck
+            - dead_letter_failed
             - transaction_closed
             - precondition_failed
             - too_large
@@ -997,9 +1320,9 @@ components:
             max_wait: {type: string, default: 0s, description: "How long a batch may wait to fill, up to `1m`."}
         format:
           type: string
-          enum: [json, raw]
+          enum: [json, raw, cloudevents]
           default: json
-          description: "`raw` is one record a request, with the `auto` or `json` encoding."
+          description: "`raw` and `cloudevents` are one record a request, with the `auto` or `json` encoding."
         encoding: {$ref: "#/components/schemas/Encoding"}
         reply: {type: boolean, default: false, description: "Whether a 2xx body's `publish` list joins the transaction. Needs `transactional`."}
         timeout: {type: string, default: 30s, description: "For one request, from `1ms` to `1h`."}
@@ -1012,9 +1335,39 @@ components:
               minimum: 1
               maximum: 1000000
               default: 20
-              description: Past this the state is `blocked`, and retries go on. No record is dropped.
+              description: Past this a record is dead-lettered. Without `dead_letter` the state is `blocked`, and retries go on.
             initial_backoff: {type: string, default: 200ms}
             max_backoff: {type: string, default: 30s}
+            statuses:
+              type: object
+              description: Another class for a webhook's status, from 300 to 599.
+              propertyNames: {pattern: "^[3-5][0-9][0-9]$"}
+              additionalProperties: {type: string, enum: [rejected, unavailable, failed]}
+        paused: {type: boolean, default: false, description: "It counts only at creation; `pause` and `resume` change it."}
+        dead_letter:
+          type: [object, "null"]
+          description: "`{}` turns dead letters on. Without them a record is retried for ever."
+          properties:
+            topic:
+              type: string
+              pattern: "^[A-Za-z0-9._-]{1,249}$"
+              description: "`<prefix>.<name>.dlq` by default, made if missing. It cannot be one of `topics`, or lead back to one through other subscriptions."
+            max_consecutive:
+              type: integer
+              minimum: 0
+              maximum: 1000000
+              default: 20
+              description: After so many dead letters with no success between, at most one more is written each `max_backoff`. 0 is no limit.
+        filter:
+          type: [string, "null"]
+          minLength: 1
+          maxLength: 4096
+          description: A CEL expression over `key`, `value`, `headers` and `topic`. False passes the record over; an error counts as rejected.
+        rate_limit:
+          type: [number, "null"]
+          minimum: 0.001
+          maximum: 1000000000
+          description: The most records a second, retries and redrives included.
     SubscriptionRequest:
       description: Also takes the fields that only answers have, so that an answer can be sent back.
       allOf:
@@ -1036,7 +1389,7 @@ components:
         - type: object
           required:
             [name, topics, url, group, start, transactional, isolation, ordering, concurrency, batch, format, encoding,
-             reply, timeout, retry, header_names, created_at, updated_at]
+             reply, timeout, retry, paused, dead_letter, filter, rate_limit, header_names, created_at, updated_at]
           properties:
             header_names:
               type: array
@@ -1044,20 +1397,26 @@ components:
               items: {type: string}
             created_at: {type: string, format: date-time}
             updated_at: {type: string, format: date-time}
+            warnings:
+              type: array
+              description: What is allowed and probably unwise, such as a compacted dead-letter topic. Only in the answer to a change, if there are any.
+              items: {type: string}
 
     Status:
       type: object
-      required: [state, reason, lag, lost, partitions]
+      required: [state, reason, lag, lost, redriving, partitions]
       properties:
         state:
           type: string
-          enum: [starting, running, retrying, backing_off, blocked]
+          enum: [starting, running, retrying, backing_off, blocked, pausing, paused]
           description: |
             `retrying`: a record is failing, or Kafka is away. `backing_off`: the webhook is unavailable.
-            `blocked`: a record has spent `max_attempts`, or a person must act.
+            `blocked`: a record has spent `max_attempts` and cannot be dead-lettered, or a person must act.
+            `pausing`: it is yet to stop and commit.
         reason: {type: [string, "null"], description: Null while all is well.}
         lag: {type: [integer, "null"], format: int64}
         lost: {type: integer, format: int64, description: Offsets that retention removed before they were delivered.}
+        redriving: {type: boolean, description: Whether a redrive has letters left.}
         partitions:
           type: array
           items:
@@ -1077,6 +1436,36 @@ components:
                   offset: {type: integer, format: int64, description: -1 if the trouble is that the offset is unknown.}
                   attempts: {type: integer}
                   error: {type: string}
+
+    Place:
+      type: object
+      required: [topic, partition, offset]
+      properties:
+        topic: {$ref: "#/components/schemas/TopicName"}
+        partition: {type: integer, format: int32, minimum: 0}
+        offset: {type: integer, format: int64, minimum: 0}
+    Attempt:
+      type: object
+      required:
+        [at, topic, partition, offset, records, attempt, class, status, duration, answer, error, staged, staged_to,
+         refused, redrive, dead_lettered]
+      properties:
+        at: {type: string, format: date-time}
+        topic: {$ref: "#/components/schemas/TopicName"}
+        partition: {type: integer, format: int32, minimum: 0}
+        offset: {type: integer, format: int64, minimum: 0, description: Of its first record.}
+        records: {type: integer, minimum: 1}
+        attempt: {type: integer, minimum: 1}
+        class: {type: string, enum: [done, rejected, unavailable, failed]}
+        status: {type: integer, description: 0 without an answer.}
+        duration: {type: string}
+        answer: {type: string, description: The start of the answer's body.}
+        error: {type: [string, "null"]}
+        staged: {type: integer, minimum: 0, description: "Records published with its token, which commit only if it is `done`."}
+        staged_to: {type: array, description: The first few of their topics., items: {$ref: "#/components/schemas/TopicName"}}
+        refused: {type: [string, "null"], description: "Why a publish with its token was refused, if one was."}
+        redrive: {type: boolean}
+        dead_lettered: {type: boolean, description: Whether it ended in a dead letter.}
 
     TopicSummary:
       type: object

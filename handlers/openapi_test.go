@@ -147,6 +147,10 @@ func TestTheSpecGivesASubscriptionsRealDefaultsAndBounds(t *testing.T) {
 				}
 			}
 		}
+		if byDefault == nil && len(schema.Properties) > 0 { // off by default: its own defaults show once it is on
+			on, _ := resolve(path, map[string]any{})
+			byDefault = on[path[0]]
+		}
 		fields, _ := byDefault.(map[string]any)
 		for name, property := range schema.Properties {
 			check(append(slices.Clip(path), name), property.Value, fields[name])
