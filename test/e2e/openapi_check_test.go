@@ -99,7 +99,7 @@ func (s *specCheck) checkDelivery(webhook string, d *harness.Delivery) {
 	s.checkFields(webhook, item.Post.RequestBody.Value.Content.Get(d.Header.Get("Content-Type")), d.Body)
 
 	for name := range d.Header {
-		ours := strings.HasPrefix(name, "X-") || strings.HasPrefix(name, "Webhook-")
+		ours := strings.HasPrefix(name, "X-") || strings.HasPrefix(name, "Webhook-") || strings.HasPrefix(name, "Ce-")
 		if ours && !slices.ContainsFunc(item.Post.Parameters, func(p *openapi3.ParameterRef) bool { return strings.EqualFold(p.Value.Name, name) }) {
 			s.g.Errorf("%s: the spec does not have the header %s", webhook, name)
 		}

@@ -18,8 +18,9 @@ func TestRealAnswersAndDeliveriesFitTheSpec(t *testing.T) {
 	s := newSpecCheck(serveWithKey(t, "--max-body", "4096"))
 	s.topicsAndPublishes()
 	s.subscriptions()
+	s.repairs()
 	s.deliveries()
-	for _, path := range []string{"/healthz", "/readyz", "/openapi.yaml", "/"} {
+	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/openapi.yaml", "/"} {
 		s.call(200, "GET", path, nil)
 	}
 	s.withoutAKey()
@@ -144,6 +145,7 @@ func (s *specCheck) deliveries() {
 		{"delivery", harness.M{"transactional": false, "encoding": "base64"}},
 		{"rawDelivery", harness.M{"format": "raw"}},
 		{"rawDelivery", harness.M{"format": "raw", "transactional": false}},
+		{"cloudEventDelivery", harness.M{"format": "cloudevents"}},
 	} {
 		seen := make(chan *harness.Delivery, 100)
 		s.g.Subscribe(in, s.g.App(func(d *harness.Delivery) int { seen <- d; return 200 }), c.fields)
