@@ -1,7 +1,8 @@
 // Package torture breaks a real gateway and three real brokers while records flow, and checks what is left.
 //
 // The files without a build tag are the checker. It knows nothing of Kafka or HTTP, judges a history as it
-// is told of it, and remembers little more than a bit for each attempt and two for each publish.
+// is told of it, and remembers little more than a bit for each attempt, two for each publish, and the inputs
+// that were dead-lettered.
 // The run itself needs the tag "torture", and takes its settings from the environment:
 //
 //	DURATION     how long faults are dealt (2m)

@@ -18,15 +18,16 @@ type design struct {
 	name       string
 	percent    int  // of all inputs
 	transacted bool // inputs are written by transactions, some of them aborted
+	poisoned   bool // some inputs are poison, and the subscription has dead letters
 	fields     harness.M
 }
 
 var pipelines = []design{
-	{"partition", 8, false, harness.M{"ordering": "partition"}},
-	{"key", 12, true, harness.M{"ordering": "key", "concurrency": 16}},
-	{"none-reply", 15, false, harness.M{"ordering": "none", "concurrency": 16, "reply": true}},
-	{"partition-batch", 40, true, harness.M{"ordering": "partition", "batch": harness.M{"max_records": 20}}},
-	{"key-batch-reply", 25, false, harness.M{"ordering": "key", "batch": harness.M{"max_records": 5}, "reply": true}},
+	{"partition", 8, false, false, harness.M{"ordering": "partition"}},
+	{"key", 12, true, true, harness.M{"ordering": "key", "concurrency": 16}},
+	{"none-reply", 15, false, false, harness.M{"ordering": "none", "concurrency": 16, "reply": true}},
+	{"partition-batch", 40, true, true, harness.M{"ordering": "partition", "batch": harness.M{"max_records": 20}}},
+	{"key-batch-reply", 25, false, true, harness.M{"ordering": "key", "batch": harness.M{"max_records": 5}, "reply": true}},
 }
 
 const fanOut = 2
@@ -62,12 +63,17 @@ func newPipeline(r *run, d design) *pipeline {
 		follow(r.reader, name, func(record *kgo.Record, output Output) {
 			source := (record.Partition + partitions - int32(topic)) % partitions
 			p.streams[source].Output(topic, output)
-			raise(&p.attemptsRead[topic][source], output.Attempt)
-			r.report.noteCommit(p.name)
+			if p.poisonOf(output.ID) == nil { // a redrive's commit is no sign that the subscription's own go on
+				raise(&p.attemptsRead[topic][source], output.Attempt)
+				r.report.noteCommit(p.name)
+			}
 		})
 	}
 	fields := harness.M{"name": d.name, "timeout": "2s", "retry": harness.Quickly(20)}
 	maps.Copy(fields, d.fields)
+	if d.poisoned {
+		fields["retry"], fields["dead_letter"] = harness.Quickly(3), harness.M{"topic": p.followLetters()}
+	}
 	r.gateway.Subscribe(p.input, r.App(p.webhook), fields)
 	return p
 }

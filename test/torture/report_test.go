@@ -18,6 +18,7 @@ import (
 type report struct {
 	began                               time.Time
 	dealt, effective, misdeeds, answers tally
+	redrives                            tally
 	aborted                             atomic.Int64
 	peakKiB                             int
 	recoveries                          map[string][]time.Duration
@@ -72,9 +73,10 @@ func (r *run) summary() string {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
 	total := 0
-	row("\n\nsubscription\tinputs checked")
+	row("\n\nsubscription\tinputs checked\tletters\tcured by a redrive\tdead at the end")
 	for _, p := range r.pipelines {
-		row("%s\t%d", p.name, p.judged())
+		fates := p.fates()
+		row("%s\t%d\t%d\t%d\t%d", p.name, p.judged(), fates.Letters, fates.Cured, fates.Dead)
 		total += p.judged()
 	}
 	row("\nfault\tdealt\ttook effect")
@@ -92,6 +94,7 @@ func (r *run) summary() string {
 	row("inputs\t%d committed and checked, %d aborted", total, r.report.aborted.Load())
 	row("attempts\t%d; failed by %s", r.attempts.Last(), &r.report.misdeeds)
 	row("publishes answered\t%s", &r.report.answers)
+	row("redrives answered\t%s", &r.report.redrives)
 	row("longest stall\t%.1fs (%s)", r.report.stall.Seconds(), r.report.stalled)
 	row("peak memory\tgateway %d MiB, this run and its checker %d MiB", r.report.peakKiB>>10, peakKiB(os.Getpid())>>10)
 	row("anomalies\t%q", r.verdict.Anomalies())

@@ -80,6 +80,9 @@ func TestTorture(t *testing.T) {
 	for _, p := range r.pipelines {
 		loads = append(loads, p.feed)
 	}
+	for _, p := range r.poisoned() {
+		loads = append(loads, p.keepRedriving)
+	}
 	load := background(t, loads...)
 	defer load.stop()
 
@@ -89,6 +92,7 @@ func TestTorture(t *testing.T) {
 	load.stop()
 
 	r.drain()
+	r.lastRedrive()
 	r.report.notePeak(r.gateway.PID())
 	r.OK(r.gateway.Stop(syscall.SIGTERM))
 	r.reader.catchUp()
@@ -187,6 +191,11 @@ func (r *run) judge() {
 	}
 	if r.report.answers.of("200") == 0 {
 		r.Error("no publish was answered 200")
+	}
+	for _, p := range r.poisoned() {
+		if fates := p.fates(); fates.Cured == 0 || fates.Dead == 0 {
+			r.Errorf("%s had too little poison to show both its ends (%+v); raise DURATION or RATE", p.name, fates)
+		}
 	}
 }
 

@@ -21,7 +21,8 @@ type Output struct {
 }
 
 // Stream checks one input partition against the topics that it fans out to. Each must hold one output
-// for every input, in the inputs' order, and all from the same successful attempt.
+// for every input, in the inputs' order, and all from the same successful attempt. Dead letters are the one
+// exception: see AllowLetters.
 //
 // It is told each log in order, but the logs in any interleaving, and keeps only what one is ahead of another.
 type Stream struct {
@@ -36,6 +37,8 @@ type Stream struct {
 	judged  int64      // the offset of the last input judged
 	count   int
 	last    Output // the first topic's output of that input, if it had one
+
+	detours map[int64]*detour // by the input's offset; nil unless letters are allowed
 }
 
 // NewStream begins the check of one input partition.
@@ -77,11 +80,12 @@ func (s *Stream) Finish() {
 	s.advance(true)
 	for topic, outputs := range s.outputs {
 		for _, output := range outputs {
-			s.blameStray(topic, output)
+			s.takeStray(topic, output)
 		}
 		s.outputs[topic] = nil
 	}
 	s.checkBatch(Output{})
+	s.judgeDetours()
 }
 
 func (s *Stream) advance(final bool) {
@@ -97,7 +101,7 @@ func (s *Stream) align(input Input) bool {
 	ready := true
 	for topic, outputs := range s.outputs {
 		for len(outputs) > 0 && outputs[0].Offset < input.Offset {
-			s.blameStray(topic, outputs[0])
+			s.takeStray(topic, outputs[0])
 			outputs = outputs[1:]
 		}
 		s.outputs[topic] = outputs
@@ -107,6 +111,9 @@ func (s *Stream) align(input Input) bool {
 }
 
 func (s *Stream) judge(input Input) {
+	if s.divert(input) {
+		return
+	}
 	var found []Output
 	for topic, outputs := range s.outputs {
 		if len(outputs) == 0 || outputs[0].Offset != input.Offset {
@@ -140,10 +147,14 @@ func (s *Stream) checkBatch(next Output) {
 	s.last = next
 }
 
-func (s *Stream) blameStray(topic int, output Output) {
-	if output.Offset <= s.judged {
+// takeStray takes an output that is not in its input's place.
+func (s *Stream) takeStray(topic int, output Output) {
+	switch d := s.detours[output.Offset]; {
+	case d != nil && d.diverted && d.outputs[topic].Attempt == 0:
+		d.outputs[topic] = output
+	case output.Offset <= s.judged:
 		s.blame(Repeated, topic, output)
-	} else {
+	default:
 		s.blame(FromNowhere, topic, output)
 	}
 }

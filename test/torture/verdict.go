@@ -18,6 +18,8 @@ const (
 	Torn           Anomaly = "attempt committed in part"
 	FromFailure    Anomaly = "output of a failed attempt"
 	FromNowhere    Anomaly = "output of no committed input"
+	TwoPlaces      Anomaly = "input in more than one final place"
+	FalseLetter    Anomaly = "dead letter of no committed input"
 	PublishLost    Anomaly = "acknowledged publish lost"
 	PublishMoved   Anomaly = "publish not at the offsets it was told"
 	PublishTwice   Anomaly = "publish repeated"

@@ -69,6 +69,10 @@ func (p *pipeline) webhook(d *harness.Delivery) int {
 		r.report.misdeeds.add("(a publish failed)")
 		return http.StatusInternalServerError
 	}
+	if status := p.poisonIn(outputs[:len(d.Records)]); status != 0 {
+		r.report.misdeeds.add("poison")
+		return status
+	}
 	for _, m := range misdeeds {
 		if random.IntN(m.odds) > 0 {
 			continue

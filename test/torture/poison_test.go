@@ -1,0 +1,125 @@
+//go:build torture
+
+package torture
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+// poisonEvery is a prime, so that poison falls on every partition and key.
+const poisonEvery = 251
+
+// poison is how the webhook answers any request that holds an input. It relents once the reader has
+// seen the input's dead letter, unless it is for ever.
+type poison struct {
+	status  int
+	forEver bool
+}
+
+// Few are for ever, because every redrive takes all of those again.
+var poisons = slices.Concat(
+	[]poison{{http.StatusUnprocessableEntity, true}, {http.StatusInternalServerError, true}},
+	slices.Repeat([]poison{{http.StatusUnprocessableEntity, false}, {http.StatusInternalServerError, false}}, 7))
+
+func (p *pipeline) poisonOf(id uint64) *poison {
+	if !p.poisoned || id%poisonEvery != 1 {
+		return nil
+	}
+	return &poisons[id/poisonEvery%uint64(len(poisons))]
+}
+
+// poisonIn takes a delivery's outputs for the first topic, and returns the status to fail it with, or 0.
+func (p *pipeline) poisonIn(outputs []outputRecord) int {
+	for _, output := range outputs {
+		kind := p.poisonOf(output.Value.ID)
+		if kind != nil && (kind.forEver || !p.streams[output.Partition].Lettered(output.Value.Offset)) {
+			return kind.status
+		}
+	}
+	return 0
+}
+
+func (r *run) poisoned() []*pipeline {
+	return slices.DeleteFunc(slices.Clone(r.pipelines), func(p *pipeline) bool { return !p.poisoned })
+}
+
+// followLetters makes the dead-letter topic and returns its name.
+func (p *pipeline) followLetters() string {
+	for _, stream := range p.streams {
+		stream.AllowLetters()
+	}
+	topic := p.name + ".dead"
+	follow(p.run.reader, topic, func(record *kgo.Record, value inputValue) {
+		headers := map[string]string{}
+		for _, header := range record.Headers {
+			headers[header.Key] += string(header.Value)
+		}
+		partition := int(value.ID % partitions)
+		offset, err := strconv.ParseInt(headers["gateway.error.offset"], 10, 64)
+		if err != nil || headers["gateway.error.topic"] != p.input || headers["gateway.error.partition"] != strconv.Itoa(partition) {
+			p.run.verdict.add(FalseLetter, "%s/%d holds id %d under %q", topic, record.Partition, value.ID, headers)
+			return
+		}
+		p.streams[partition].Letter(Input{Offset: offset, ID: value.ID})
+	})
+	return topic
+}
+
+// keepRedriving asks at seeded times, whatever fault is under way. Any answer will do, or none.
+func (p *pipeline) keepRedriving(ctx context.Context) {
+	random := rand.New(rand.NewPCG(p.run.seed+1+uint64(slices.Index(p.run.pipelines, p)), 0))
+	for pause(ctx, between(random, 100*time.Millisecond, 8*time.Second)) {
+		p.redrive()
+	}
+}
+
+func (p *pipeline) redrive() harness.Reply {
+	reply := p.run.gateway.Call(http.MethodPost, "/v1/subscriptions/"+p.name+"/dead-letters/redrive", nil)
+	if reply.Status == 0 {
+		p.run.report.redrives.add("no answer")
+	} else {
+		p.run.report.redrives.add(strconv.Itoa(reply.Status))
+	}
+	return reply
+}
+
+// lastRedrive follows the drain. With nothing else writing letters, the checker knows exactly which ones it takes.
+func (r *run) lastRedrive() {
+	r.awaitRedrives()
+	r.reader.catchUp()
+	for _, p := range r.poisoned() {
+		for _, stream := range p.streams {
+			stream.Redriven()
+		}
+		if reply := p.redrive(); reply.Status != http.StatusAccepted {
+			r.Fatalf("the last redrive of %s: %s", p.name, reply)
+		}
+	}
+	r.awaitRedrives()
+}
+
+func (r *run) awaitRedrives() {
+	for _, p := range r.poisoned() {
+		r.Until(stallLimit, fmt.Sprintf("the redrive of %s to end", p.name), func() bool {
+			return r.gateway.Status(p.name).Get("redriving") == "false"
+		})
+	}
+}
+
+func (p *pipeline) fates() (sum Fates) {
+	for _, stream := range p.streams {
+		fates := stream.Fates()
+		sum = Fates{sum.Letters + fates.Letters, sum.Cured + fates.Cured, sum.Dead + fates.Dead}
+	}
+	return sum
+}
