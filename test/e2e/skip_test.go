@@ -45,7 +45,18 @@ func TestSkipEndsABackoffOfAnyClass(t *testing.T) {
 	}
 }
 
-func TestSkipOfARecordWhoseRetryIsInFlightDiscardsThatAttempt(t *testing.T) {
+func TestSkipTakesARecordOnWhichTheWebhookHangs(t *testing.T) {
+	s := startTroubled(t)
+	s.on(hang, 0)
+	s.feed(1)
+	s.subscribe(M{"timeout": "700ms", "retry": harness.Quickly(1000)})
+	s.awaitRequests(0, 2)
+	s.Equal("the answer", s.skip(0).Status, 200)
+	s.drain()
+	s.Equal("outputs and letters", [][]int{s.outputs(), s.letters()}, "[[] [0]]")
+}
+
+func TestSkipThatLosesTheRaceWithARetrySaysSo(t *testing.T) {
 	s := startTroubled(t)
 	release := make(chan struct{})
 	s.on(func(d *harness.Delivery) int {
@@ -57,11 +68,13 @@ func TestSkipOfARecordWhoseRetryIsInFlightDiscardsThatAttempt(t *testing.T) {
 	s.feed(2)
 	s.subscribe(M{"timeout": "5m"})
 	s.awaitRequests(0, 2)
-	s.AwaitStatus(s.name, "partitions.0.blocked_on.offset", "0")
-	s.Equal("the answer", s.skip(0).Status, 200)
+	answer := make(chan harness.Reply, 1)
+	go func() { answer <- s.skip(0) }()
+	roundTrip(s.Gateway)
 	close(release)
+	s.Equal("the code", harness.Receive(t, "the answer", answer).Get("code"), "not_stuck")
 	s.drain()
-	s.Equal("outputs and letters", [][]int{s.outputs(), s.letters()}, "[[1] [0]]")
+	s.Equal("outputs and letters", [][]int{s.outputs(), s.letters()}, "[[0 1] []]")
 }
 
 func TestSkipOfAnyOtherRecordIsRefusedAndChangesNothing(t *testing.T) {
@@ -76,9 +89,11 @@ func TestSkipOfAnyOtherRecordIsRefusedAndChangesNothing(t *testing.T) {
 	s.feed(4)
 	s.subscribe(M{"ordering": "none"})
 	s.awaitBlocked(1)
-	for _, place := range []M{placeOf(s.in, 0, 0), placeOf(s.in, 0, 2), placeOf(s.in, 0, 3), placeOf(s.in, 0, 99), placeOf(s.in, 1, 1), placeOf(s.out, 0, 1)} {
-		notStuck(s.Call("POST", s.path("/skip"), place))
+	for _, offset := range []int{0, 2, 3, 99} {
+		notStuck(s.skip(offset))
 	}
+	s.Contains("the detail", s.Must(400, "POST", s.path("/skip"), placeOf(s.in, 1, 1)).Get("detail"), "partition 1")
+	s.Contains("the detail", s.Must(400, "POST", s.path("/skip"), placeOf(s.out, 0, 1)).Get("detail"), s.out)
 	s.pause()
 	notStuck(s.skip(1))
 	s.resume()

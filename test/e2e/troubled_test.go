@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -38,6 +40,12 @@ func newTroubled(g *harness.Gateway) *troubled {
 	g.Helper()
 	s := &troubled{Gateway: g, name: g.Name(), in: g.Topic(1), out: g.Topic(1), answers: map[int]func(*harness.Delivery) int{}}
 	s.dead = g.Prefix + "." + s.name + ".dlq"
+	made := s.dead // by the gateway, so the harness would leave it
+	g.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_, _ = g.Admin.DeleteTopic(ctx, made)
+	})
 	s.app = newInbox(g.Rig, func(d *harness.Delivery) int {
 		status := d.CopyTo(s.out)
 		if answer := s.answerFor(d); answer != nil && status == 200 {
