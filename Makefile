@@ -8,7 +8,7 @@ GO_TEST = go test -count=1 -parallel $(PARALLEL) $(if $(filter 1,$(RACE)),-race)
 # The packages whose tests take their broker from the harness.
 BROKER_PACKAGES = $(shell go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}' ./... | awk '/ [^ ]*\/test\/harness( |$$)/ {print $$1}')
 
-.PHONY: help build test test-kafka test-docker lint fuzz torture bench
+.PHONY: help build test test-kafka test-docker lint alerts fuzz torture bench
 
 help: ## Print this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
@@ -29,6 +29,10 @@ test-docker: ## Run them on the apache/kafka image; needs a Docker engine
 lint: ## Run go vet and golangci-lint
 	go vet -tags torture,bench ./...
 	$(GOLANGCI_LINT) run
+
+alerts: ## Check and test the alert rules; needs promtool
+	promtool check rules docs/alerts.yml
+	promtool test rules docs/alerts_test.yml
 
 fuzz: ## Run each fuzz target for FUZZTIME (30s)
 	@set -e; for dir in $$(go list -f '{{.Dir}}' ./...); do \

@@ -1,0 +1,77 @@
+# Prometheus alert rules for Oncehook. operations.md has the cure for each.
+# They expect a scrape job named "oncehook". Fit the thresholds to your own deadlines.
+groups:
+  - name: oncehook
+    rules:
+      - alert: OncehookDown
+        expr: up{job="oncehook"} == 0 or absent(up{job="oncehook"})
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: The gateway cannot be scraped. Ask /readyz.
+
+      - alert: OncehookBlocked
+        expr: oncehook_subscription_state{state="blocked"} == 1
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.subscription }} is blocked. Its status says on what."
+
+      - alert: OncehookWebhookUnavailable
+        expr: oncehook_subscription_state{state="backing_off"} == 1
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "The webhook of {{ $labels.subscription }} takes no records. Its status says why."
+
+      - alert: OncehookLagUnknown
+        expr: oncehook_staged_bytes unless oncehook_lag_records
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Kafka gives no offsets for {{ $labels.subscription }}. Ask /readyz, then its status."
+
+      - alert: OncehookRecordsLost
+        # A series that was not there an hour ago counts from zero: the loss may date from the gateway's absence.
+        expr: oncehook_lost_records > (last_over_time(oncehook_lost_records[1h] offset 1h) or 0 * oncehook_lost_records)
+        labels: {severity: page}
+        annotations:
+          summary: "Retention removed records before {{ $labels.subscription }} delivered them."
+
+      - alert: OncehookDeadLetterFails
+        expr: increase(oncehook_dead_letter_failures_total[5m]) > 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: "{{ $labels.subscription }} cannot write a dead letter. Its status says why."
+
+      - alert: OncehookCommitsFail
+        expr: >-
+          sum without (outcome) (rate(oncehook_commits_total{outcome!="committed"}[5m]))
+          > 0.1 * sum without (outcome) (rate(oncehook_commits_total[5m]))
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: 'Over a tenth of the commits of {{ or $labels.subscription "publishes without a token" }} fail.'
+
+      - alert: OncehookFallingBehind
+        expr: >-
+          oncehook_oldest_unfinished_record_age_seconds > 900
+          unless ignoring (state) oncehook_subscription_state{state="paused"} == 1
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.subscription }} is over 15 minutes behind."
+
+      - alert: OncehookDeadLetters
+        expr: increase(oncehook_dead_letters_total[1h]) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.subscription }} has new dead letters. Mend their cause, then redrive."
+
+      - alert: OncehookLeftPaused
+        expr: oncehook_subscription_state{state="paused"} == 1
+        for: 6h
+        labels: {severity: ticket}
+        annotations:
+          summary: "{{ $labels.subscription }} has been paused for six hours, and retention does not wait."

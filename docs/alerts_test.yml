@@ -1,0 +1,41 @@
+# For promtool test rules: the alerts whose expressions join series fire when they should, and only then.
+rule_files: [alerts.yml]
+tests:
+  - input_series:
+      - {series: 'oncehook_staged_bytes{subscription="a"}', values: 0x20}
+      - {series: 'oncehook_staged_bytes{subscription="well"}', values: 0x20}
+      - {series: 'oncehook_lag_records{subscription="well"}', values: 0x20}
+      - {series: 'oncehook_lost_records{subscription="a"}', values: 8x200}
+      - {series: 'oncehook_lost_records{subscription="well"}', values: 0x200}
+      - {series: 'oncehook_commits_total{outcome="aborted"}', values: 0+5x20}
+      - {series: 'oncehook_commits_total{outcome="committed"}', values: 0+5x20}
+      - {series: 'oncehook_commits_total{outcome="aborted",subscription="well"}', values: 0+1x20}
+      - {series: 'oncehook_commits_total{outcome="committed",subscription="well"}', values: 0+99x20}
+      - {series: 'oncehook_oldest_unfinished_record_age_seconds{subscription="a"}', values: 1000x20}
+      - {series: 'oncehook_subscription_state{state="paused",subscription="a"}', values: 0x20}
+      - {series: 'oncehook_oldest_unfinished_record_age_seconds{subscription="well"}', values: 1000x20}
+      - {series: 'oncehook_subscription_state{state="paused",subscription="well"}', values: 1x20}
+    alert_rule_test:
+      - alertname: OncehookLagUnknown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {subscription: a, severity: page}
+            exp_annotations: {summary: "Kafka gives no offsets for a. Ask /readyz, then its status."}
+      - alertname: OncehookRecordsLost
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {subscription: a, severity: page}
+            exp_annotations: {summary: Retention removed records before a delivered them.}
+      - alertname: OncehookRecordsLost
+        eval_time: 3h
+        exp_alerts: []
+      - alertname: OncehookCommitsFail
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: Over a tenth of the commits of publishes without a token fail.}
+      - alertname: OncehookFallingBehind
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {subscription: a, severity: ticket}
+            exp_annotations: {summary: a is over 15 minutes behind.}
