@@ -14,6 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+// rejoinLimit is generous because it judges only Kafka, whose start on a busy machine can take minutes.
+const rejoinLimit = 5 * time.Minute
+
 func (r *run) someLeader(random *rand.Rand) (broker int) {
 	p := pick(random, r.pipelines...)
 	topic, partition := pick(random, p.input, p.outputs[0], p.outputs[1]), random.Int32N(partitions)
@@ -68,7 +71,7 @@ func (r *run) awaitNewLeaders(victim int) *stopwatch {
 // awaitWholeCluster waits until every replica is in sync, and gives each partition back to its preferred leader.
 func (r *run) awaitWholeCluster() {
 	errMisplaced := errors.New("a partition is not with its preferred leader")
-	r.Until(stallLimit, "the cluster to be whole", func() bool {
+	r.Until(rejoinLimit, "the cluster to be whole", func() bool {
 		var err error
 		for broker := 1; broker <= brokers && err == nil; broker++ {
 			err = r.askBroker(broker, func(_ string, state kmsg.MetadataResponseTopicPartition) error {

@@ -191,6 +191,10 @@ func (r *run) judge() {
 }
 
 func (r *run) conclude() {
+	if r.gateway.Running() { // the run was cut short, and its cleanup would fill the log with noise
+		r.report.notePeak(r.gateway.PID())
+		r.gateway.Kill()
+	}
 	r.Log(r.summary())
 	if len(r.verdict.Anomalies()) > 0 {
 		r.Errorf("the history breaks the promise:\n%s", &r.verdict)
