@@ -97,15 +97,17 @@ func (c *Cluster) Health() error {
 
 func (c *Cluster) watch(ctx context.Context) {
 	for {
-		err := c.refresh(ctx, c.topicsInUse()...)
+		names := c.topicsInUse()
+		err := c.refresh(ctx, names...)
 		if ctx.Err() != nil {
 			return
 		}
 		c.setHealth(err)
 		c.pool.closeUnused()
-		if !sleep(ctx, watchInterval) {
-			return
-		}
+		interval, cancel := context.WithTimeout(ctx, watchInterval)
+		c.secondOpinion(interval, names)
+		<-interval.Done()
+		cancel()
 	}
 }
 

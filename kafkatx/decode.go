@@ -97,15 +97,16 @@ func isAbortMarker(batch *sarama.RecordBatch) bool {
 	return sarama.ControlRecordType(binary.BigEndian.Uint16(batch.Records[0].Key[2:])) == sarama.ControlRecordAbort
 }
 
+// timestamp is zero for Kafka's -1, which stands for none and which sarama knows only in a batch's header.
 func timestamp(batch *sarama.RecordBatch, r *sarama.Record) time.Time {
-	switch {
-	case batch.LogAppendTime:
+	if batch.LogAppendTime {
 		return batch.MaxTimestamp
-	case batch.FirstTimestamp.IsZero() && r.TimestampDelta > 0: // counted from -1, which stands for none
-		return time.UnixMilli(-1).Add(r.TimestampDelta)
-	default:
-		return batch.FirstTimestamp.Add(r.TimestampDelta)
 	}
+	at := max(batch.FirstTimestamp.UnixMilli(), -1) + r.TimestampDelta.Milliseconds()
+	if at < 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(at)
 }
 
 // legacy reads the formats from before Kafka 0.11, which old logs still hold.

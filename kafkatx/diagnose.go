@@ -22,6 +22,7 @@ func (p *Producer) diagnose(ctx context.Context, err error) error {
 			"--transaction-timeout %s is above the broker's transaction.max.timeout.ms; lower the first or raise the second", c.config.TransactionTimeout)
 	case sarama.ErrTransactionalIDAuthorizationFailed:
 		return problem.New(problem.KafkaUnavailable, "Kafka's ACLs do not let the gateway write with transactional id %q; grant it", p.id)
+	default:
 	}
 	if trouble := c.Health(); trouble != nil {
 		return trouble
@@ -55,7 +56,7 @@ func (c *Cluster) missingLog(ctx context.Context, log string, settings ...string
 func (c *Cluster) brokerSettings(ctx context.Context, brokers map[int32]string) map[string]string {
 	values := map[string]string{}
 	for id, address := range brokers {
-		err := c.pool.call(ctx, address, func(b *sarama.Broker) error {
+		err := c.pool.call(ctx, controlLane, address, func(b *sarama.Broker) error {
 			response, err := describeConfigs(b, sarama.BrokerResource, strconv.Itoa(int(id)))
 			if err != nil {
 				return err

@@ -50,15 +50,20 @@ func (c *Cluster) fetch(ctx context.Context, address string, wants []want, commi
 		Isolation: isolation(committedOnly), SessionEpoch: -1,
 	}
 	for _, w := range wants {
-		request.AddBlock(w.Topic, w.Index, w.offset, int32(w.maxBytes), w.epoch) //nolint:gosec // at most responseBytes
+		request.AddBlock(w.Topic, w.Index, w.offset, int32(w.maxBytes), w.epoch)
 	}
 	var response *sarama.FetchResponse
-	err := c.pool.call(ctx, address, func(b *sarama.Broker) (err error) {
+	err := c.pool.call(ctx, fetchLane, address, func(b *sarama.Broker) (err error) {
 		if response, err = b.Fetch(request); err != nil {
 			return err
 		}
 		return answer(sarama.KError(response.ErrorCode))
 	})
+	// One corrupt batch spoils the whole answer, and must not hold up the other partitions.
+	if _, corrupt := errors.AsType[sarama.PacketDecodingError](err); corrupt && len(wants) > 1 {
+		half := len(wants) / 2
+		return append(c.fetch(ctx, address, wants[:half], committedOnly, 0), c.fetch(ctx, address, wants[half:], committedOnly, 0)...)
+	}
 	results, total := make([]fetchResult, len(wants)), 0
 	for i, w := range wants {
 		if results[i].err = err; err == nil {

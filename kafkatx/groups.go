@@ -9,41 +9,75 @@ import (
 	"github.com/oncehook/oncehook/internal/problem"
 )
 
+// consumer is a member of a group, as its coordinator describes it.
+type consumer struct {
+	instanceID     *string
+	clientID, host string
+}
+
 // CheckGroupFree returns a GroupActive problem if anyone but this instance consumes in the group.
 func (c *Cluster) CheckGroupFree(ctx context.Context, group, instanceID string) error {
-	var description *sarama.GroupDescription
+	var consumers []consumer
 	err := c.asked(ctx, fmt.Sprintf("look up group %q", group), func(ctx context.Context) error {
-		err := c.atCoordinator(ctx, coordinatorKey{sarama.CoordinatorGroup, group}, func(b *sarama.Broker) error {
-			response, err := b.DescribeGroups(&sarama.DescribeGroupsRequest{Version: 4, Groups: []string{group}})
-			if err != nil {
-				return err
+		return c.atCoordinator(ctx, coordinatorKey{sarama.CoordinatorGroup, group}, func(b *sarama.Broker) (err error) {
+			if consumers, err = classicConsumers(b, group); err == nil && len(consumers) == 0 {
+				consumers, err = modernConsumers(b, group)
 			}
-			if len(response.Groups) != 1 {
-				return sarama.ErrIncompleteResponse
-			}
-			description = response.Groups[0]
-			return answer(sarama.KError(description.ErrorCode))
+			return err
 		})
-		if codeOf(err) == sarama.ErrGroupIDNotFound {
-			return nil
-		}
-		return err
 	})
 	if problem.Is(err, problem.KafkaUnavailable) && c.Health() == nil {
 		if cure := c.missingLog(ctx, "offsets log", "offsets.topic.replication.factor"); cure != nil {
 			return cure
 		}
 	}
-	if err != nil || description == nil {
-		return err
-	}
-	for _, member := range description.Members {
-		if member.GroupInstanceId == nil || *member.GroupInstanceId != instanceID {
+	for _, other := range consumers {
+		if other.instanceID == nil || *other.instanceID != instanceID {
 			return problem.New(problem.GroupActive, "client %q at %s is consuming in group %q; stop it first, or name another group",
-				member.ClientId, member.ClientHost, group).At("group")
+				other.clientID, other.host, group).At("group")
 		}
 	}
-	return nil
+	return err
+}
+
+func classicConsumers(b *sarama.Broker, group string) (consumers []consumer, err error) {
+	response, err := b.DescribeGroups(&sarama.DescribeGroupsRequest{Version: 4, Groups: []string{group}})
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Groups) != 1 {
+		return nil, sarama.ErrIncompleteResponse
+	}
+	for _, member := range response.Groups[0].Members {
+		consumers = append(consumers, consumer{member.GroupInstanceId, member.ClientId, member.ClientHost})
+	}
+	return consumers, unlessAbsent(sarama.KError(response.Groups[0].ErrorCode))
+}
+
+// modernConsumers finds those of Kafka 4's protocol (KIP-848). DescribeGroups calls their group dead,
+// yet a classic member may join it, and would then get only its share of the records.
+func modernConsumers(b *sarama.Broker, group string) (consumers []consumer, err error) {
+	response, err := b.ConsumerGroupDescribe(&sarama.ConsumerGroupDescribeRequest{GroupIDs: []string{group}})
+	if codeOf(err) == sarama.ErrUnsupportedVersion {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if len(response.Groups) != 1 {
+		return nil, sarama.ErrIncompleteResponse
+	}
+	for _, member := range response.Groups[0].Members {
+		consumers = append(consumers, consumer{member.InstanceID, member.ClientID, member.ClientHost})
+	}
+	return consumers, unlessAbsent(response.Groups[0].ErrorCode)
+}
+
+// unlessAbsent is no error for a group that is not there, or is of a kind that the broker has turned off.
+func unlessAbsent(code sarama.KError) error {
+	if code == sarama.ErrGroupIDNotFound || code == sarama.ErrUnsupportedVersion {
+		return nil
+	}
+	return answer(code)
 }
 
 // DeleteGroup deletes a group and its offsets. One that still has members is a GroupActive problem.

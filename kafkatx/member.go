@@ -194,6 +194,7 @@ func (m *Member) diagnose(ctx context.Context, err error) error {
 		if cure := m.cluster.missingLog(ctx, "offsets log", "offsets.topic.replication.factor"); cure != nil {
 			return cure
 		}
+	default:
 	}
 	return explain(fmt.Sprintf("join group %q", m.group), err)
 }

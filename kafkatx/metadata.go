@@ -13,8 +13,12 @@ import (
 	"github.com/oncehook/oncehook/internal/topic"
 )
 
-// forgetAfter is how many looks at the cluster a topic stays watched without being used.
-const forgetAfter = 300
+const (
+	// forgetAfter is how many looks at the cluster a topic stays watched without being used.
+	forgetAfter = 300
+	// doubtFor is how long answers that give a topic its former id are taken for stale.
+	doubtFor = 30 * time.Second
+)
 
 // layout is a topic as one answer showed it. It never changes.
 type layout struct {
@@ -51,10 +55,20 @@ func newLayout(metadata *sarama.TopicMetadata) *layout {
 	for _, partition := range metadata.Partitions {
 		if int(partition.ID) < len(l.leaders) {
 			l.leaders[partition.ID] = leader{partition.Leader, partition.LeaderEpoch}
-			l.replicas = int16(len(partition.Replicas)) //nolint:gosec // Kafka's own limit
+			l.replicas = int16(len(partition.Replicas))
 		}
 	}
 	return l
+}
+
+// newerThan reports whether it knows of a later leader of the same topic.
+func (l *layout) newerThan(other *layout) bool {
+	for i := range min(len(l.leaders), len(other.leaders)) {
+		if l.id == other.id && l.leaders[i].epoch > other.leaders[i].epoch {
+			return true
+		}
+	}
+	return false
 }
 
 // err is nil if the topic is there to use.
@@ -86,14 +100,23 @@ func (c *Cluster) refresh(ctx context.Context, names ...string) error {
 			tracked = &trackedTopic{layout: &layout{}}
 			c.topics[metadata.Name] = tracked
 		}
-		tracked.update(newLayout(metadata), askedAt)
+		if next := newLayout(metadata); tracked.doubts(next, askedAt) {
+			c.preferred = "" // let the other brokers have their say
+		} else {
+			tracked.update(next, askedAt)
+		}
 	}
 	return nil
 }
 
-// update never steps back: an old topic id that came again would look like a recreated topic.
+// doubts keeps an old id that comes again from looking like a recreated topic. Ids have no order, so
+// the doubt ends if no broker says otherwise: the stale one may be the id that was heard second.
+func (t *trackedTopic) doubts(next *layout, askedAt time.Time) bool {
+	return next.id != "" && next.id == t.formerID && askedAt.Sub(t.askedAt) < doubtFor
+}
+
 func (t *trackedTopic) update(next *layout, askedAt time.Time) {
-	if askedAt.Before(t.askedAt) || (next.id != "" && next.id == t.formerID) {
+	if askedAt.Before(t.askedAt) {
 		return
 	}
 	if next.id != t.layout.id || next.refusal != sarama.ErrNoError {
@@ -107,14 +130,9 @@ func (t *trackedTopic) update(next *layout, askedAt time.Time) {
 
 // metadata asks for the named topics, or with nil for all.
 func (c *Cluster) metadata(ctx context.Context, names []string) (*sarama.MetadataResponse, error) {
-	response, err := askAny(ctx, c, func(b *sarama.Broker) (*sarama.MetadataResponse, error) {
-		return b.GetMetadata(&sarama.MetadataRequest{Version: 11, Topics: names})
-	})
+	response, err := askAny(ctx, c, func(b *sarama.Broker) (*sarama.MetadataResponse, error) { return askMetadata(b, names) })
 	if err != nil {
 		return nil, err
-	}
-	if len(response.Brokers) == 0 {
-		return nil, sarama.ErrBrokerNotAvailable
 	}
 	brokers := map[int32]string{}
 	for _, broker := range response.Brokers {
@@ -130,6 +148,15 @@ func (c *Cluster) metadata(ctx context.Context, names []string) (*sarama.Metadat
 		}
 	}
 	return response, nil
+}
+
+// askMetadata takes no answer from a broker that is starting, and knows of no cluster yet.
+func askMetadata(b *sarama.Broker, names []string) (*sarama.MetadataResponse, error) {
+	response, err := b.GetMetadata(&sarama.MetadataRequest{Version: 11, Topics: names})
+	if err == nil && len(response.Brokers) == 0 {
+		return nil, sarama.ErrBrokerNotAvailable
+	}
+	return response, err
 }
 
 // abandon stops waiting on a broker that the cluster has given up on: a frozen one closes no socket.
@@ -209,4 +236,4 @@ func (l *layout) summary(name string) topic.Summary {
 	return topic.Summary{Name: name, Partitions: l.count(), ReplicationFactor: l.replicas}
 }
 
-func (l *layout) count() int32 { return int32(len(l.leaders)) } //nolint:gosec // Kafka's own limit
+func (l *layout) count() int32 { return int32(len(l.leaders)) }

@@ -122,7 +122,7 @@ func (o *output) produce(ctx context.Context, address string, runs []*run) {
 		request.AddBatch(run.Topic, run.Index, run.nextBatch())
 	}
 	var response *sarama.ProduceResponse
-	err := p.cluster.pool.call(ctx, address, func(b *sarama.Broker) (err error) { response, err = b.Produce(request); return err })
+	err := p.cluster.pool.call(ctx, produceLane, address, func(b *sarama.Broker) (err error) { response, err = b.Produce(request); return err })
 	for _, run := range runs {
 		if run.err = err; err == nil {
 			run.err = run.settle(response.GetBlock(run.Topic, run.Index))

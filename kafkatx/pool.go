@@ -26,7 +26,18 @@ type pool struct {
 	lent map[*connection]struct{}
 }
 
+// lane is what a connection is used for. A broker enforces a quota by muting the connection that
+// went over it, so only the next request of the same kind may wait there: never an EndTxn or a heartbeat.
+type lane int
+
+const (
+	controlLane lane = iota
+	produceLane
+	fetchLane
+)
+
 type connection struct {
+	lane     lane
 	socket   net.Conn
 	broker   *sarama.Broker
 	lastUsed time.Time
@@ -40,8 +51,8 @@ func newPool(settings *sarama.Config) *pool {
 
 // call runs one exchange with a broker. exchange returns a sarama.KError for an answer that says no;
 // any other error is the connection's, and comes back as a *wireError.
-func (p *pool) call(ctx context.Context, address string, exchange func(*sarama.Broker) error) error {
-	conn, err := p.borrow(ctx, address)
+func (p *pool) call(ctx context.Context, lane lane, address string, exchange func(*sarama.Broker) error) error {
+	conn, err := p.borrow(ctx, lane, address)
 	if err != nil {
 		return &wireError{address: address, cause: err}
 	}
@@ -62,30 +73,37 @@ func (p *pool) call(ctx context.Context, address string, exchange func(*sarama.B
 	return &wireError{address: address, cause: err, maybeSent: true}
 }
 
-func (p *pool) borrow(ctx context.Context, address string) (*connection, error) {
+func (p *pool) borrow(ctx context.Context, lane lane, address string) (*connection, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	p.mu.Lock()
-	if idle := p.idle[address]; len(idle) > 0 {
-		defer p.mu.Unlock()
-		conn := idle[len(idle)-1]
-		p.idle[address] = idle[:len(idle)-1]
-		p.lent[conn] = struct{}{}
+	if conn := p.takeIdle(lane, address); conn != nil {
 		return conn, nil
 	}
-	p.mu.Unlock()
-	return p.open(ctx, address)
+	return p.open(ctx, lane, address)
 }
 
-func (p *pool) open(ctx context.Context, address string) (*connection, error) {
+func (p *pool) takeIdle(lane lane, address string) *connection {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, conn := range slices.Backward(p.idle[address]) {
+		if conn.lane == lane {
+			p.idle[address] = slices.Delete(p.idle[address], i, i+1)
+			p.lent[conn] = struct{}{}
+			return conn
+		}
+	}
+	return nil
+}
+
+func (p *pool) open(ctx context.Context, lane lane, address string) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	conn := &connection{socket: socket, broker: sarama.NewBroker(address)}
+	conn := &connection{lane: lane, socket: socket, broker: sarama.NewBroker(address)}
 	p.mu.Lock()
 	p.lent[conn] = struct{}{}
 	p.mu.Unlock()

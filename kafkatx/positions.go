@@ -65,7 +65,7 @@ func (c *Cluster) listOffsets(ctx context.Context, partitions []topic.Partition,
 			request.AddBlock(p.Topic, p.Index, int64(position), 1)
 		}
 		var response *sarama.OffsetResponse
-		err := c.pool.call(ctx, address, func(b *sarama.Broker) (err error) { response, err = b.GetAvailableOffsets(request); return err })
+		err := c.pool.call(ctx, controlLane, address, func(b *sarama.Broker) (err error) { response, err = b.GetAvailableOffsets(request); return err })
 		if err != nil {
 			return nil, err
 		}

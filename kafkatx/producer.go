@@ -225,4 +225,4 @@ func firstFailure(results map[string][]*sarama.PartitionError) (at topic.Partiti
 	return at, code
 }
 
-func milliseconds32(d time.Duration) int32 { return int32(min(d.Milliseconds(), 1<<31-1)) } //nolint:gosec // clamped
+func milliseconds32(d time.Duration) int32 { return int32(min(d.Milliseconds(), 1<<31-1)) }

@@ -2,6 +2,8 @@ package kafkatx
 
 import (
 	"context"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -21,7 +23,7 @@ func askAny[T any](ctx context.Context, c *Cluster, ask func(*sarama.Broker) (T,
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	addresses := c.candidates()
+	addresses, preferred := c.candidates()
 	replies := make(chan reply, len(addresses))
 	hedge := time.NewTicker(hedgeAfter)
 	defer hedge.Stop()
@@ -34,7 +36,7 @@ func askAny[T any](ctx context.Context, c *Cluster, ask func(*sarama.Broker) (T,
 			addresses = addresses[1:]
 			waiting++
 			go func() {
-				r.err = c.pool.call(ctx, r.address, func(b *sarama.Broker) (err error) { r.value, err = ask(b); return err })
+				r.err = c.pool.call(ctx, controlLane, r.address, func(b *sarama.Broker) (err error) { r.value, err = ask(b); return err })
 				replies <- r
 			}()
 		}
@@ -49,16 +51,15 @@ func askAny[T any](ctx context.Context, c *Cluster, ask func(*sarama.Broker) (T,
 		<-replies
 	}
 	if got.err == nil {
-		c.prefer(got.address)
+		c.prefer(got.address, preferred)
 	}
 	return got.value, got.err
 }
 
 // candidates ends with its first again, whose pooled connection may merely have been stale.
-func (c *Cluster) candidates() []string {
+func (c *Cluster) candidates() (addresses []string, preferred string) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	var addresses []string
 	add := func(address string) {
 		if address != "" && !slices.Contains(addresses, address) {
 			addresses = append(addresses, address)
@@ -71,13 +72,41 @@ func (c *Cluster) candidates() []string {
 	for _, address := range c.config.Brokers {
 		add(address)
 	}
-	return append(addresses, addresses[0])
+	return append(addresses, addresses[0]), c.preferred
 }
 
-func (c *Cluster) prefer(address string) {
+// prefer does not undo a choice that was made while the question was out.
+func (c *Cluster) prefer(address, insteadOf string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.preferred = address
+	if c.preferred == insteadOf {
+		c.preferred = address
+	}
+}
+
+// secondOpinion turns to another broker if it knows of a newer leader. One that is cut off from its
+// cluster goes on answering: it names itself as leader, and its fetches find nothing and no error.
+func (c *Cluster) secondOpinion(ctx context.Context, names []string) {
+	c.mu.RLock()
+	others := slices.DeleteFunc(slices.Collect(maps.Values(c.brokers)), func(address string) bool { return address == c.preferred })
+	alone := len(c.brokers) < 2
+	c.mu.RUnlock()
+	if alone || len(others) == 0 || len(names) == 0 {
+		return
+	}
+	address := others[rand.N(len(others))]
+	var response *sarama.MetadataResponse
+	err := c.pool.call(ctx, controlLane, address, func(b *sarama.Broker) (err error) { response, err = askMetadata(b, names); return err })
+	if err != nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, metadata := range response.Topics {
+		if tracked := c.topics[metadata.Name]; tracked != nil && newLayout(metadata).newerThan(tracked.layout) {
+			c.preferred = address
+		}
+	}
 }
 
 type coordinatorKey struct {
@@ -88,10 +117,9 @@ type coordinatorKey struct {
 // atCoordinator runs one exchange with a group's or a transaction's coordinator.
 func (c *Cluster) atCoordinator(ctx context.Context, key coordinatorKey, exchange func(*sarama.Broker) error) error {
 	address, err := c.coordinator(ctx, key)
-	if err != nil {
-		return err
+	if err == nil {
+		err = c.pool.call(ctx, controlLane, address, exchange)
 	}
-	err = c.pool.call(ctx, address, exchange)
 	if code := codeOf(err); passing(err) && code != sarama.ErrConcurrentTransactions && code != sarama.ErrUnstableOffsetCommit {
 		c.forgetCoordinator(key)
 	}

@@ -2,7 +2,6 @@ package kafkatx
 
 import (
 	"errors"
-	"math"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -24,13 +23,13 @@ type run struct {
 	unsent     []int // indexes into the transaction's records
 	sequence   int32
 	maxBytes   int
-	maxRecords int
 	inBatch    int // how many of unsent the last batch held
+	batchBytes int // and at most how large it was
 	err        error
 }
 
 func (o *output) newRun(partition topic.Partition) *run {
-	r := &run{Partition: partition, output: o, sequence: o.producer.sequences[partition], maxBytes: defaultBatchBytes, maxRecords: math.MaxInt}
+	r := &run{Partition: partition, output: o, sequence: o.producer.sequences[partition], maxBytes: defaultBatchBytes}
 	if _, settings := o.producer.cluster.known(partition.Topic); settings != nil && settings.MaxMessageBytes > 0 {
 		r.maxBytes = min(r.maxBytes, settings.MaxMessageBytes)
 	}
@@ -40,22 +39,21 @@ func (o *output) newRun(partition topic.Partition) *run {
 // nextBatch gives the same batch until settle has moved on, so that the broker knows a repeat.
 func (r *run) nextBatch() *sarama.RecordBatch {
 	records, p := r.output.records, r.output.producer
-	size := topic.BatchOverhead
-	for r.inBatch = 0; r.inBatch < min(len(r.unsent), r.maxRecords); r.inBatch++ {
-		grown := size + topic.EncodedSize(records[r.unsent[r.inBatch]]) + deltaBytes
+	for r.inBatch, r.batchBytes = 0, topic.BatchOverhead; r.inBatch < len(r.unsent); r.inBatch++ {
+		grown := r.batchBytes + topic.EncodedSize(records[r.unsent[r.inBatch]]) + deltaBytes
 		if grown > r.maxBytes && r.inBatch > 0 {
 			break
 		}
-		size = grown
+		r.batchBytes = grown
 	}
 	first := records[r.unsent[0]].Timestamp.UnixMilli()
 	batch := &sarama.RecordBatch{
 		Version: 2, IsTransactional: true, ProducerID: p.producerID, ProducerEpoch: p.epoch, FirstSequence: r.sequence,
-		PartitionLeaderEpoch: -1, LastOffsetDelta: int32(r.inBatch - 1), //nolint:gosec // bounded by maxBytes
+		PartitionLeaderEpoch: -1, LastOffsetDelta: int32(r.inBatch - 1),
 		FirstTimestamp: time.UnixMilli(first), Records: make([]*sarama.Record, r.inBatch),
 	}
 	// Compression can make a record larger, and one that fits must not be refused for it.
-	if r.inBatch > 1 || size < r.maxBytes*3/4 {
+	if r.inBatch > 1 || r.batchBytes < r.maxBytes*3/4 {
 		batch.Codec, batch.CompressionLevel = p.cluster.codec, sarama.CompressionLevelDefault
 	}
 	encoded, latest := make([]sarama.Record, r.inBatch), first
@@ -75,6 +73,7 @@ func (r *run) nextBatch() *sarama.RecordBatch {
 
 // settle takes the broker's answer to the last batch. A broker refuses a batch whole, so a refused
 // one is halved: records that only overflow together get through, and a bad one ends up alone.
+// Halving the count and not the bytes would send every small record behind two large ones by itself.
 func (r *run) settle(block *sarama.ProduceResponseBlock) error {
 	if block == nil {
 		return errors.New("the broker's answer left a partition out")
@@ -86,7 +85,7 @@ func (r *run) settle(block *sarama.ProduceResponseBlock) error {
 			r.output.records[index].Offset = block.Offset + int64(i)
 		}
 		r.unsent = r.unsent[r.inBatch:]
-		r.sequence += int32(r.inBatch) //nolint:gosec // bounded by maxBytes
+		r.sequence += int32(r.inBatch)
 		return nil
 	case sarama.ErrTopicAuthorizationFailed:
 		return r.blame(forbiddenTopic(r.Topic))
@@ -104,7 +103,7 @@ func (r *run) settle(block *sarama.ProduceResponseBlock) error {
 	if r.inBatch == 1 {
 		return r.blame(refusal)
 	}
-	r.maxRecords = r.inBatch / 2
+	r.maxBytes = r.batchBytes / 2
 	return nil
 }
 

@@ -68,7 +68,7 @@ func (c *Cluster) createTopic(ctx context.Context, name string, detail *sarama.T
 		return sarama.ErrNotController
 	}
 	var response *sarama.CreateTopicsResponse
-	err := c.pool.call(ctx, controller, func(b *sarama.Broker) (err error) {
+	err := c.pool.call(ctx, controlLane, controller, func(b *sarama.Broker) (err error) {
 		response, err = b.CreateTopics(&sarama.CreateTopicsRequest{Version: 4, Timeout: lookupTimeout, TopicDetails: map[string]*sarama.TopicDetail{name: detail}})
 		return err
 	})
