@@ -1,7 +1,8 @@
 # For promtool test rules: the alerts whose expressions join series fire when they should, and only then.
 rule_files: [alerts.yml]
 tests:
-  - input_series:
+  - interval: 1m
+    input_series:
       - {series: 'oncehook_staged_bytes{subscription="a"}', values: 0x20}
       - {series: 'oncehook_staged_bytes{subscription="well"}', values: 0x20}
       - {series: 'oncehook_lag_records{subscription="well"}', values: 0x20}
