@@ -525,7 +525,7 @@ paths:
         does not exist. A page may be short or empty before the end: only a null `next_cursor` marks that.
 
         A letter keeps its record's key, value and headers, and adds `gateway.error.subscription`, `.topic`,
-        `.partition`, `.offset`, `.attempts`, `.status` (0 without an answer) and `.message` (up to 1 KiB).
+        `.partition`, `.offset`, `.timestamp`, `.attempts`, `.status` (0 without an answer) and `.message` (up to 1 KiB).
       parameters:
         - {name: encoding, in: query, schema: {$ref: "#/components/schemas/Encoding"}}
         - $ref: "#/components/parameters/Limit"

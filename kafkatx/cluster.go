@@ -88,6 +88,9 @@ func (c *Cluster) Close() {
 	c.pool.cutAll()
 }
 
+// TransactionTimeout is the longest that a commit may take.
+func (c *Cluster) TransactionTimeout() time.Duration { return c.config.TransactionTimeout }
+
 // Health is nil unless no broker answered when last asked.
 func (c *Cluster) Health() error {
 	c.mu.RLock()

@@ -27,26 +27,44 @@ func (p *Producer) diagnose(ctx context.Context, err error) error {
 	if trouble := c.Health(); trouble != nil {
 		return trouble
 	}
-	if cure := c.missingLog(ctx, "transaction log", "transaction.state.log.replication.factor", "transaction.state.log.min.isr"); cure != nil {
+	if cure := c.missingLog(ctx, transactionLog); cure != nil {
 		return cure
 	}
 	return explain("start a transactional producer", err)
 }
 
+// ownLog is one of Kafka's own topics, and the settings that say how many brokers it needs.
+type ownLog struct {
+	title, topic string
+	settings     []string
+}
+
+var (
+	transactionLog = ownLog{"transaction log", "__transaction_state", []string{"transaction.state.log.replication.factor", "transaction.state.log.min.isr"}}
+	offsetsLog     = ownLog{"offsets log", "__consumer_offsets", []string{"offsets.topic.replication.factor"}}
+)
+
 // missingLog recognises a cluster too small for one of Kafka's own logs. Such a broker answers only
-// COORDINATOR_NOT_AVAILABLE, for ever. Each setting is a number of brokers that the log needs.
-func (c *Cluster) missingLog(ctx context.Context, log string, settings ...string) error {
+// COORDINATOR_NOT_AVAILABLE, for ever.
+func (c *Cluster) missingLog(ctx context.Context, log ownLog) error {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+	layouts, err := c.freshLayouts(ctx, log.topic)
+	if err != nil {
+		return nil //nolint:nilerr // no diagnosis
+	}
 	c.mu.RLock()
 	brokers := c.brokers
 	c.mu.RUnlock()
+	if made := layouts[log.topic]; made.refusal == sarama.ErrNoError && int(made.replicas) > len(brokers) {
+		return nil // brokers are down, and lowering a setting would be the wrong cure
+	}
 	values := c.brokerSettings(ctx, brokers)
-	for _, setting := range settings {
+	for _, setting := range log.settings {
 		if needed, _ := strconv.Atoi(values[setting]); needed > len(brokers) {
 			return problem.New(problem.KafkaUnavailable,
-				"Kafka has no working %s: %s is %d, and the cluster has %d live broker(s); start more brokers, or set %s to %d on the broker",
-				log, setting, needed, len(brokers), strings.Join(settings, " and "), len(brokers))
+				"Kafka has no working %s: %s is %d, and the cluster has %d live broker(s); start more brokers or, if it is meant to be this small, set %s to %d",
+				log.title, setting, needed, len(brokers), strings.Join(log.settings, " and "), len(brokers))
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 
 const (
 	responseBytes = 8 << 20
-	fetchTimeout  = 20 * time.Second
+	fetchTimeout  = 8 * time.Second
 )
 
 // ErrOffsetBeyondLog means that a log was cut back behind its reader, which cannot know where to go on.
@@ -73,7 +73,7 @@ func (c *Cluster) fetch(ctx context.Context, address string, wants []want, commi
 	}
 	// Records point into the response, so a few that wait long would keep all the others alive.
 	for _, result := range results {
-		if kept := footprint(result.Records); kept < total/8 {
+		if kept := record.Footprint(result.Records); kept < total/8 {
 			record.Detach(result.Records)
 		}
 	}
@@ -114,11 +114,4 @@ func (c *Cluster) outOfRange(ctx context.Context, w want) fetchResult {
 	default:
 		return fetchResult{err: sarama.ErrOffsetNotAvailable}
 	}
-}
-
-func footprint(records []record.Record) (bytes int) {
-	for i := range records {
-		bytes += records[i].Footprint()
-	}
-	return bytes
 }

@@ -195,6 +195,9 @@ func (f *feed) fail(err error) {
 	const quietFailures = 5 // a leader that moves is no news
 	f.failures++
 	f.behind = true
+	if errors.Is(err, context.DeadlineExceeded) { // perhaps too much for a slow link
+		f.maxBytes = max(f.maxBytes/2, leastFetchBytes)
+	}
 	f.halted = errors.Is(err, ErrOffsetBeyondLog)
 	f.restTill = time.Now().Add(min(time.Duration(f.failures)*100*time.Millisecond, time.Second))
 	if f.halted {

@@ -27,7 +27,7 @@ func (c *Cluster) CheckGroupFree(ctx context.Context, group, instanceID string) 
 		})
 	})
 	if problem.Is(err, problem.KafkaUnavailable) && c.Health() == nil {
-		if cure := c.missingLog(ctx, "offsets log", "offsets.topic.replication.factor"); cure != nil {
+		if cure := c.missingLog(ctx, offsetsLog); cure != nil {
 			return cure
 		}
 	}

@@ -191,7 +191,7 @@ func (m *Member) diagnose(ctx context.Context, err error) error {
 	case sarama.ErrInconsistentGroupProtocol:
 		return problem.New(problem.GroupActive, "other consumers are in group %q; stop them", m.group)
 	case sarama.ErrConsumerCoordinatorNotAvailable:
-		if cure := m.cluster.missingLog(ctx, "offsets log", "offsets.topic.replication.factor"); cure != nil {
+		if cure := m.cluster.missingLog(ctx, offsetsLog); cure != nil {
 			return cure
 		}
 	default:

@@ -29,7 +29,10 @@ type layout struct {
 	refusal  sarama.KError // why there is no such topic for us
 }
 
-type leader struct{ broker, epoch int32 }
+type leader struct {
+	broker, epoch int32
+	inSync        int // replicas
+}
 
 type trackedTopic struct {
 	layout   *layout
@@ -54,7 +57,7 @@ func newLayout(metadata *sarama.TopicMetadata) *layout {
 	l.leaders = make([]leader, len(metadata.Partitions))
 	for _, partition := range metadata.Partitions {
 		if int(partition.ID) < len(l.leaders) {
-			l.leaders[partition.ID] = leader{partition.Leader, partition.LeaderEpoch}
+			l.leaders[partition.ID] = leader{partition.Leader, partition.LeaderEpoch, len(partition.Isr)}
 			l.replicas = int16(len(partition.Replicas))
 		}
 	}

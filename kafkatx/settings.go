@@ -61,6 +61,22 @@ func (c *Cluster) loadTopic(ctx context.Context, name string) (loaded topic.Info
 	return loaded, err
 }
 
+// Writable says why a partition is known to take no records now, or is nil. It answers from memory.
+func (c *Cluster) Writable(p topic.Partition) error {
+	l, settings := c.known(p.Topic)
+	if settings == nil || int(p.Index) >= len(l.leaders) {
+		return nil
+	}
+	switch leader, needed := l.leaders[p.Index], min(settings.MinInSync, int(l.replicas)); {
+	case leader.broker < 0:
+		return problem.New(problem.KafkaUnavailable, "partition %d of topic %q has no leader", p.Index, p.Topic)
+	case leader.inSync < needed:
+		return problem.New(problem.KafkaUnavailable, "partition %d of topic %q has %d replica(s) in sync, and needs %d", p.Index, p.Topic, leader.inSync, needed)
+	default:
+		return nil
+	}
+}
+
 func info(l *layout, settings *loadedSettings) topic.Info {
 	return topic.Info{ID: l.id, Internal: l.internal, Partitions: l.count(), Settings: settings.Settings, LoadedAt: settings.loadedAt}
 }
@@ -94,6 +110,7 @@ func parseSettings(entries []*sarama.ConfigEntry) topic.Settings {
 	}
 	settings := topic.Settings{Compacted: strings.Contains(values["cleanup.policy"], "compact")}
 	settings.MaxMessageBytes, _ = strconv.Atoi(values["max.message.bytes"])
+	settings.MinInSync, _ = strconv.Atoi(values["min.insync.replicas"])
 	if values["message.timestamp.type"] != "LogAppendTime" {
 		either := milliseconds(values["message.timestamp.difference.max.ms"]) // before Kafka 3.6
 		settings.MaxPast = cmp.Or(milliseconds(values["message.timestamp.before.max.ms"]), either)

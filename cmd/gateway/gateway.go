@@ -87,13 +87,16 @@ func (g *gateway) run(ctx context.Context) error {
 	shared := g.shared(cluster, nodeID)
 	publisher := publish.Start(publish.Config{
 		Checker: shared.Checker, TransactionalID: commit.ID(g.Prefix, "rest", "0", nodeID), Patience: g.TransactionTimeout,
-		Budget: staging.NewBudget(shared.Budget, staging.SubscriptionBytes, 0), Meter: registry.Publishes(), Log: g.log,
+		Budget: staging.NewBudget(nil, staging.SubscriptionBytes, 0), Meter: registry.Publishes(), Log: g.log,
 	})
 	defer withTimeout(ctx, closeTimeout, publisher.Close)
 
-	subscriptions, err = supervisor.Start(ctx, supervisor.Config{Shared: shared, Store: g.store, Metrics: registry, Webhook: webhook.Options{
-		PublishURL: ownURL + "/v1/records?txn=required", UserAgent: "oncehook/" + buildVersion(), MaxReplyBytes: int64(g.MaxBody), Tracer: tracer,
-	}})
+	subscriptions, err = supervisor.Start(ctx, supervisor.Config{
+		Shared: shared, Store: g.store, Metrics: registry, Budget: staging.NewBudget(nil, staging.ProcessBytes, 2*staging.AttemptBytes),
+		Webhook: webhook.Options{
+			PublishURL: ownURL + "/v1/records?txn=required", UserAgent: "oncehook/" + buildVersion(), MaxReplyBytes: int64(g.MaxBody), Tracer: tracer,
+		},
+	})
 	if err != nil {
 		return err
 	}
@@ -106,7 +109,7 @@ func (g *gateway) run(ctx context.Context) error {
 func (g *gateway) shared(cluster *kafkatx.Cluster, nodeID string) delivery.Shared {
 	return delivery.Shared{
 		Cluster: cluster, Checker: publish.Checker{Cluster: cluster, CRC32Topics: g.CRC32Topics},
-		Stage: staging.New(staging.AttemptBytes), Budget: staging.NewBudget(nil, staging.ProcessBytes, 2*staging.AttemptBytes),
+		Stage:  staging.New(staging.AttemptBytes),
 		Prefix: g.Prefix, NodeID: nodeID, DrainTimeout: g.DrainTimeout, Log: g.log,
 	}
 }

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	loadBytes = 8 << 20
+	mostLoadBytes  = 8 << 20
+	leastLoadBytes = 16 << 10
 	// spacing keeps commits apart under a backlog, where fewer of them leave more CPU for delivery.
 	spacing = 25 * time.Millisecond
 )
@@ -53,6 +54,7 @@ type Committer struct {
 	meter      *metrics.Commits
 	log        *slog.Logger
 	wake       chan struct{}
+	loadBytes  int
 	used       bool
 	complained bool
 
@@ -67,7 +69,7 @@ func ID(prefix, kind, name, nodeID string) string {
 
 // New makes a committer with no producer epoch yet.
 func New(cluster *kafkatx.Cluster, transactionalID string, meter *metrics.Commits, log *slog.Logger) *Committer {
-	return &Committer{cluster: cluster, producer: cluster.Producer(transactionalID), meter: meter, log: log, wake: make(chan struct{}, 1), trouble: errStarting}
+	return &Committer{cluster: cluster, producer: cluster.Producer(transactionalID), meter: meter, log: log, wake: make(chan struct{}, 1), trouble: errStarting, loadBytes: mostLoadBytes}
 }
 
 // Wake says that the source may have something.
@@ -117,7 +119,7 @@ func (c *Committer) setTrouble(err error) {
 // Run commits what the source offers until ctx ends.
 func (c *Committer) Run(ctx context.Context, source Source) {
 	for aborts := 0; c.Prepare(ctx); {
-		load, ok := source.Take(loadBytes)
+		load, ok := source.Take(c.loadBytes)
 		if !ok {
 			select {
 			case <-c.wake:
@@ -128,6 +130,7 @@ func (c *Committer) Run(ctx context.Context, source Source) {
 		began := time.Now()
 		result := c.commit(ctx, load)
 		c.count(result, time.Since(began))
+		c.resize(result, time.Since(began))
 		source.Settle(result)
 		switch {
 		case result.Outcome == kafkatx.Committed:
@@ -170,6 +173,17 @@ func (c *Committer) commit(ctx context.Context, load Load) Result {
 		c.log.Warn("a commit failed", "outcome", outcome, "error", err)
 	}
 	return result
+}
+
+// resize keeps loads small enough to commit in time. Under a quota, or on a slow link, the same
+// large one would otherwise time out for ever.
+func (c *Committer) resize(result Result, took time.Duration) {
+	switch timeout := c.cluster.TransactionTimeout(); {
+	case took > timeout/2:
+		c.loadBytes = max(c.loadBytes/4, leastLoadBytes)
+	case took < timeout/8 && result.Outcome == kafkatx.Committed:
+		c.loadBytes = min(c.loadBytes*2, mostLoadBytes)
+	}
 }
 
 func (c *Committer) count(result Result, took time.Duration) {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/topic"
@@ -40,6 +41,9 @@ func Write(to string, r *record.Record, cause Cause) record.Record {
 	} {
 		letter.Headers = append(letter.Headers, record.Header{Key: []byte(prefix + field[0]), Value: []byte(field[1])})
 	}
+	if !r.Timestamp.IsZero() {
+		letter.Headers = append(letter.Headers, record.Header{Key: []byte(prefix + "timestamp"), Value: r.Timestamp.UTC().AppendFormat(nil, time.RFC3339Nano)})
+	}
 	return letter
 }
 
@@ -48,7 +52,7 @@ func Belongs(letter *record.Record, subscription string) bool {
 	return field(letter, "subscription") == subscription
 }
 
-// Open returns the record that a letter holds, under its original topic, partition and offset.
+// Open returns the record that a letter holds, under its original topic, partition, offset and timestamp.
 // Where another program has spoilt those, the letter's own stand in: it must not be passed over.
 func Open(letter *record.Record) record.Record {
 	r := *letter
@@ -58,6 +62,9 @@ func Open(letter *record.Record) record.Record {
 	offset, badOffset := strconv.ParseInt(field(letter, "offset"), 10, 64)
 	if topic.ValidName(name) == nil && badPartition == nil && badOffset == nil {
 		r.Topic, r.Partition, r.Offset = name, int32(partition), offset
+	}
+	if at, err := time.Parse(time.RFC3339Nano, field(letter, "timestamp")); err == nil {
+		r.Timestamp = at
 	}
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/oncehook/oncehook/internal/deadletter"
@@ -13,7 +14,7 @@ import (
 
 func TestALetterOpensToItsRecordHoweverOftenItIsWritten(t *testing.T) {
 	original := record.Record{
-		Topic: strings.Repeat("t", 249), Partition: 3, Offset: 41, Key: []byte{}, Value: nil,
+		Topic: strings.Repeat("t", 249), Partition: 3, Offset: 41, Timestamp: time.UnixMilli(1798187006123).UTC(), Key: []byte{}, Value: nil,
 		Headers: []record.Header{{Key: []byte("a"), Value: []byte("1")}, {Key: []byte("a")}},
 	}
 	cause := deadletter.Cause{Subscription: "s", Message: "x" + strings.Repeat("é", 5000)}
@@ -26,7 +27,7 @@ func TestALetterOpensToItsRecordHoweverOftenItIsWritten(t *testing.T) {
 	if !deadletter.Belongs(&again, "s") || deadletter.Belongs(&again, "other") || deadletter.Belongs(&original, "s") {
 		t.Error("a letter belongs to the subscription that wrote it, and to no other")
 	}
-	if message := again.Headers[len(again.Headers)-1].Value; len(message) != 1023 || !utf8.Valid(message) {
+	if message := again.Headers[len(again.Headers)-2].Value; len(message) != 1023 || !utf8.Valid(message) {
 		t.Errorf("the message has %d bytes, and should be cut at the last whole character within 1 KiB", len(message))
 	}
 	if growth := topic.EncodedSize(&again) - topic.EncodedSize(&original); growth > deadletter.Growth {

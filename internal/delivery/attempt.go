@@ -64,7 +64,7 @@ func (j *job) id() string {
 func (s *session) try(d Delivery, head bool) result {
 	var attempt *staging.Attempt
 	if s.sub.Transactional {
-		attempt = s.shared.Stage.Open(s.budget, head)
+		attempt = s.shared.Stage.Open(s.config.Budget, head)
 		d.Token = attempt.Token()
 	}
 	began := time.Now()
@@ -86,7 +86,7 @@ func (s *session) try(d Delivery, head bool) result {
 	case doom != nil:
 		r.Err = fmt.Errorf("%w; %w", r.Err, doom)
 	}
-	s.budget.Release(outputs.Bytes)
+	s.config.Budget.Release(outputs.Bytes)
 	return r
 }
 

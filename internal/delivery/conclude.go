@@ -12,32 +12,38 @@ import (
 func (s *session) conclude(j job, r *result, now time.Time) {
 	p, entry := j.partition, j.entry
 	if s.alive.Err() != nil { // cancellation is not failure
-		s.budget.Release(r.outputs.Bytes)
+		s.config.Budget.Release(r.outputs.Bytes)
 		return
 	}
-	if j.verdict == nil && !r.unsent() {
+	switch {
+	case j.verdict != nil:
+	case r.Unsent:
+		s.config.Pace.refund(len(entry.Records))
+	default:
 		s.observe(j, r, now)
 	}
 	entry.Status, entry.Held, entry.Lettered = r.Status, false, false
 	switch {
 	case r.Class == subscription.Done:
-		s.letterStreak = 0
+		s.config.Journal.streak.end()
 		s.finish(p, entry, r)
 	case r.blameless():
 		entry.Setbacks++
 		entry.Err = r.Err
 		p.window.Rest(entry, now.Add(backoff(s.sub.Retry, entry.Setbacks)))
-	case r.Fits > 0 && r.unsent(): // no attempt was made
+	case r.Fits > 0 && r.Unsent:
 		p.window.Split(entry, r.Fits)
 		return
 	case len(entry.Records) > 1 && (r.Fits > 0 || s.exhausted(j, r)):
-		first, second := p.window.Split(entry, cmp.Or(r.Fits, len(entry.Records)/2))
-		first.Part, second.Part = true, true
+		p.split(entry, cmp.Or(r.Fits, len(entry.Records)/2))
 	default:
 		until := s.spend(p, entry, j.attempt, r.Err, now)
 		if !s.bury(j, r, now) {
 			p.window.Rest(entry, until)
 		}
+	}
+	if j.verdict == nil || r.Unsent { // any other verdict closes an attempt that is counted already
+		s.config.Journal.meter.Attempt(r.Class, len(entry.Records), r.took)
 	}
 	s.config.Journal.add(j, r, s.redriving())
 }
@@ -49,10 +55,12 @@ func (s *session) observe(j job, r *result, now time.Time) {
 	s.gate.observe(j.round, &r.Answer, now)
 }
 
-func (s *session) finish(p *partition, entry *window.Entry, r *result) {
-	if !p.window.Finish(entry, r.outputs) {
-		s.budget.Release(r.outputs.Bytes)
+func (s *session) finish(p *partition, entry *window.Entry, r *result) bool {
+	kept := p.window.Finish(entry, r.outputs)
+	if !kept {
+		s.config.Budget.Release(r.outputs.Bytes)
 	}
+	return kept
 }
 
 // exhausted reports whether trying the same records again is no longer the next step. A batch is
@@ -64,8 +72,21 @@ func (s *session) exhausted(j job, r *result) bool {
 	case r.Class == subscription.Rejected && s.sub.DeadLetter != nil:
 		return true
 	default:
-		return j.attempt >= s.sub.Retry.MaxAttempts || (j.part && len(j.entry.Records) > 1)
+		return j.attempt >= j.allowed
 	}
+}
+
+// attemptsAllowed is one for a part of a batch, unless it is a single record.
+func (s *session) attemptsAllowed(entry *window.Entry) int {
+	if entry.Part && len(entry.Records) > 1 {
+		return 1
+	}
+	return s.sub.Retry.MaxAttempts
+}
+
+func (p *partition) split(entry *window.Entry, count int) {
+	first, second := p.window.Split(entry, count)
+	first.Part, second.Part = true, true
 }
 
 // spend counts a failed attempt, and returns when to make the next.

@@ -13,7 +13,7 @@ type job struct {
 	entry     *window.Entry
 	attempt   int
 	head      bool
-	part      bool
+	allowed   int     // attempts
 	round     int     // the gate's, when it started
 	verdict   *Answer // if the answer is known without a request
 	skip      *skip
@@ -42,7 +42,7 @@ func (s *session) changed(p *partition) {
 	if p.uncommitted() {
 		s.committer.Wake()
 	}
-	s.progress()
+	s.nudgeDrain()
 }
 
 // dispatch fills the free request slots.
@@ -103,7 +103,7 @@ func (s *session) nextJob(now time.Time) (job, bool) {
 func (s *session) newJob(p *partition, entry *window.Entry) job {
 	s.inFlight++
 	p.inFlight++
-	j := job{partition: p, entry: entry, attempt: entry.Spent + 1, head: p.window.IsHead(entry), part: entry.Part, round: s.gate.round}
+	j := job{partition: p, entry: entry, attempt: entry.Spent + 1, head: p.window.IsHead(entry), allowed: s.attemptsAllowed(entry), round: s.gate.round}
 	if j.verdict = p.filterVerdict(entry); entry.Condemned {
 		j.attempt, j.verdict = entry.Spent, &Answer{Class: subscription.Failed, Status: entry.Status, Err: entry.Err}
 		entry.Condemned = false

@@ -28,7 +28,6 @@ type Shared struct {
 	Cluster      *kafkatx.Cluster
 	Checker      publish.Checker
 	Stage        *staging.Stage
-	Budget       *staging.Budget
 	Prefix       string
 	NodeID       string
 	DrainTimeout time.Duration // how long deliveries in flight may take to finish and commit
@@ -42,6 +41,7 @@ type Config struct {
 	Ledger       Ledger
 	Handler      Handler
 	Filter       *filter.Filter // or nil
+	Budget       *staging.Budget
 	Pace         *Pace
 	Journal      *Journal
 
@@ -55,7 +55,6 @@ type Engine struct {
 	sub       subscription.Subscription
 	config    Config
 	log       *slog.Logger
-	budget    *staging.Budget
 	origins   *origins
 	committer *commit.Committer
 	member    *kafkatx.Member
@@ -77,13 +76,13 @@ func Start(shared Shared, config Config) *Engine {
 	ctx, stop := context.WithCancel(context.Background())
 	e := &Engine{
 		shared: shared, sub: sub, config: config, log: log, stop: stop,
-		budget:    staging.NewBudget(shared.Budget, staging.SubscriptionBytes, staging.AttemptBytes),
 		origins:   newOrigins(config.Origins),
 		committer: commit.New(shared.Cluster, commit.ID(shared.Prefix, kind, sub.Name, shared.NodeID), config.Journal.meter.Commits(), log),
 		member:    shared.Cluster.Member(sub.Group, shared.NodeID, sub.Topics),
 	}
-	e.running.Go(func() { e.origins.record(ctx, config.Ledger, sub.ID, log) })
-	e.running.Go(func() { e.run(ctx) })
+	committing, done := context.WithCancel(context.Background()) // a drain commits after ctx has ended
+	e.running.Go(func() { e.origins.record(committing, config.Ledger, sub.ID, log) })
+	e.running.Go(func() { defer done(); e.run(ctx) })
 	return e
 }
 

@@ -35,12 +35,10 @@ type Answer struct {
 	Status  int    // zero without an answer
 	Excerpt string // the start of the answer, fit to show
 
+	Unsent     bool            // the records were turned down with no request made
 	Stale      bool            // a reused connection broke before any answer; worth one more try at once
 	RetryAfter time.Duration   // if Unavailable
 	Fits       int             // if positive, the batch should be split after so many records
 	Publish    []record.Record // a reply's outputs, which keep ReplyBytes alive
 	ReplyBytes int
 }
-
-// unsent reports whether the records were turned down with no request made.
-func (a *Answer) unsent() bool { return a.Class == subscription.Rejected && a.Status == 0 }

@@ -93,7 +93,7 @@ func (s *session) sift(records []record.Record) (kept []record.Record, failures 
 		kept = append(kept, records[i])
 	}
 	s.config.Journal.meter.Filtered(filtered)
-	if len(kept) < len(records)/2 {
+	if record.Footprint(kept) < record.Footprint(records)/2 { // or they keep alive what the window does not count
 		record.Detach(kept)
 	}
 	return kept, failures
@@ -110,7 +110,7 @@ func (p *partition) filterVerdict(entry *window.Entry) *Answer {
 	if index < 0 {
 		return nil
 	}
-	verdict := &Answer{Class: subscription.Rejected, Err: failure.err}
+	verdict := &Answer{Class: subscription.Rejected, Unsent: true, Err: failure.err}
 	if len(entry.Records) > 1 {
 		verdict.Fits = max(index, 1)
 	}

@@ -17,7 +17,8 @@ const (
 
 // Journal counts a subscription's attempts and keeps the latest. It outlives the subscription's engines.
 type Journal struct {
-	meter *metrics.Subscription
+	meter  *metrics.Subscription
+	streak streak
 
 	mu        sync.Mutex
 	failures  ring // apart, so that a flood of successes cannot wash out the failure that someone is looking for
@@ -58,9 +59,6 @@ func (l *Journal) add(j job, r *result, redrive bool) {
 	first := j.entry.Records[0]
 	if redrive {
 		first = deadletter.Open(&first)
-	}
-	if j.verdict == nil || (j.skip == nil && r.unsent()) {
-		l.meter.Attempt(r.Class, len(j.entry.Records), r.took)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/oncehook/oncehook/internal/deadletter"
@@ -19,7 +20,7 @@ func (s *session) stageLetter(j job, failed *record.Record, r *result) (staging.
 		return staging.Outputs{}, err
 	}
 	bytes := staging.Cost(letter, 0)
-	if !s.budget.Take(bytes, j.head) {
+	if !s.config.Budget.Take(bytes, j.head) {
 		return staging.Outputs{}, problem.New(problem.Overloaded, "too much is waiting to commit")
 	}
 	return staging.Outputs{Records: letter, Bytes: bytes}, nil
@@ -34,32 +35,51 @@ func (s *session) bury(j job, r *result, now time.Time) bool {
 		return false
 	case r.outputs.Records == nil:
 		return false
-	case j.skip == nil && s.throttled(now):
-		s.budget.Release(r.outputs.Bytes)
+	case j.skip == nil && !s.config.Journal.streak.extend(s.sub.DeadLetter.MaxConsecutive, s.sub.Retry.MaxBackoff, now):
+		s.config.Budget.Release(r.outputs.Bytes)
 		entry.Held = true
-		entry.Err = fmt.Errorf("%w; after %d dead letters in a row, only one more is written each %s (max_consecutive)", entry.Err, s.letterStreak, s.sub.Retry.MaxBackoff)
+		entry.Err = fmt.Errorf("%w; after %d dead letters in a row, only one more is written each %s (max_consecutive)",
+			entry.Err, s.sub.DeadLetter.MaxConsecutive, s.sub.Retry.MaxBackoff)
 		return false
+	default:
+		entry.Lettered = s.finish(p, entry, r)
+		return true
 	}
-	if j.skip == nil {
-		s.letterStreak, s.lastLetter = s.letterStreak+1, now
-	}
-	entry.Lettered = true
-	s.finish(p, entry, r)
-	return true
-}
-
-// throttled keeps a bad deploy from draining the whole topic into dead letters.
-func (s *session) throttled(now time.Time) bool {
-	most := s.sub.DeadLetter.MaxConsecutive
-	return most > 0 && s.letterStreak >= most && now.Sub(s.lastLetter) < s.sub.Retry.MaxBackoff
 }
 
 // holdBack notes that a record stays where it is, because its dead letter cannot be written.
 func (s *session) holdBack(p *partition, entry *window.Entry, cause error) {
-	why := problem.New(problem.DeadLetterFailed, "the record cannot be dead-lettered: %s", problem.From(cause, problem.Internal).Detail)
-	entry.Held, entry.Lettered, entry.Err = true, false, why
-	s.config.Journal.meter.DeadLetterFailed()
-	if p.skip != nil && p.skip.offset == entry.Offset() {
-		p.endSkip(why)
+	entry.Lettered = false
+	if !staging.Blameless(cause) { // such trouble passes by itself
+		cause = problem.New(problem.DeadLetterFailed, "the record cannot be dead-lettered: %s", problem.From(cause, problem.Internal).Detail)
+		entry.Held, entry.Err = true, cause
+		s.config.Journal.meter.DeadLetterFailed()
 	}
+	if p.skip != nil && p.skip.offset == entry.Offset() {
+		p.endSkip(cause)
+	}
+}
+
+// streak is the dead letters since the last success. Its limit keeps a bad deploy from draining a whole topic.
+type streak struct {
+	mu      sync.Mutex
+	letters int
+	last    time.Time
+}
+
+// extend reports whether one more letter may be written: up to most, and then one each interval.
+func (s *streak) extend(most int, interval time.Duration, now time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if most > 0 && s.letters >= most && now.Sub(s.last) < interval {
+		return false
+	}
+	s.letters, s.last = s.letters+1, now
+	return true
+}
+
+func (s *streak) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.letters = 0
 }

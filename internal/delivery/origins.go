@@ -28,12 +28,13 @@ type origins struct {
 
 	mu         sync.Mutex
 	known      map[originKey]subscription.Origin
+	marked     map[originKey]bool // by this engine: the one before it may have failed to record its marks
 	unrecorded []subscription.Origin
 }
 
 // newOrigins takes the first of each partition's origins that has the highest epoch.
 func newOrigins(stored []subscription.Origin) *origins {
-	o := &origins{news: make(chan struct{}, 1), known: map[originKey]subscription.Origin{}}
+	o := &origins{news: make(chan struct{}, 1), known: map[originKey]subscription.Origin{}, marked: map[originKey]bool{}}
 	for _, origin := range stored {
 		key := originKey{topic.Partition{Topic: origin.Topic, Index: origin.Partition}, origin.TopicID}
 		if other, twice := o.known[key]; !twice || origin.Epoch > other.Epoch {
@@ -55,12 +56,13 @@ func (o *origins) of(p topic.Partition, topicID string) subscription.Origin {
 
 func (o *origins) markCommitted(p topic.Partition, topicID string) {
 	origin := o.of(p, topicID)
-	if origin.Committed {
-		return
-	}
 	origin.Committed = true
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.marked[originKey{p, topicID}] {
+		return
+	}
+	o.marked[originKey{p, topicID}] = true
 	o.known[originKey{p, topicID}] = origin
 	o.unrecorded = append(o.unrecorded, origin)
 	select {

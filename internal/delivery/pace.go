@@ -43,5 +43,18 @@ func (p *Pace) spend(records int, now time.Time) {
 	if now.Sub(p.next) > paceSlack {
 		p.next = now
 	}
-	p.next = p.next.Add(time.Duration(float64(records) / p.perSecond * float64(time.Second)))
+	p.next = p.next.Add(p.price(records))
+}
+
+func (p *Pace) refund(records int) {
+	if p == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.next = p.next.Add(-p.price(records))
+}
+
+func (p *Pace) price(records int) time.Duration {
+	return time.Duration(float64(records) / p.perSecond * float64(time.Second))
 }

@@ -79,7 +79,7 @@ func (s *session) newPartition(id topic.Partition, stored kafkatx.Offset, found 
 func (p *partition) block(cause error) {
 	cure := "pause the subscription, seek to where it should go on, and resume"
 	if p.session.redriving() {
-		cure = "pause the subscription, set the offset with kafka-consumer-groups --reset-offsets, and resume"
+		cure = "stop the gateway, and set the offset with kafka-consumer-groups --reset-offsets"
 	}
 	p.halt = fmt.Errorf("%w; %s", cause, cure)
 	p.session.log.Error("a partition is blocked", "topic", p.committed.Topic, "partition", p.committed.Index, "error", p.halt)

@@ -30,17 +30,15 @@ type session struct {
 	fetcher *kafkatx.Fetcher
 	workers sync.WaitGroup
 
-	mu           sync.Mutex
-	partitions   []*partition
-	line         line
-	gate         gate
-	inFlight     int
-	taken        []taking // in the transaction under way
-	commitErr    error
-	letterStreak int // dead letters since the last success
-	lastLetter   time.Time
-	closing      bool
-	drained      chan struct{}
+	mu         sync.Mutex
+	partitions []*partition
+	line       line
+	gate       gate
+	inFlight   int
+	taken      []taking // in the transaction under way
+	commitErr  error
+	closing    bool
+	drained    chan struct{}
 }
 
 func newSession(alive context.Context, e *Engine, group *kafkatx.Session, offsets map[topic.Partition]kafkatx.Offset, fail func(error)) *session {
@@ -104,8 +102,8 @@ func (s *session) settleDown() bool {
 	return s.inFlight == 0
 }
 
-// progress tells a drain to look again.
-func (s *session) progress() {
+// nudgeDrain tells a drain to look again.
+func (s *session) nudgeDrain() {
 	if s.closing {
 		select {
 		case s.drained <- struct{}{}:
@@ -125,6 +123,6 @@ func (s *session) close() {
 	s.gate.alarm.stop()
 	for _, p := range s.partitions {
 		p.alarm.stop()
-		s.budget.Release(p.window.OutputBytes())
+		s.config.Budget.Release(p.window.OutputBytes())
 	}
 }

@@ -24,7 +24,7 @@ type skip struct {
 	done   chan error
 }
 
-// Stuck is nil if the partition is stuck on this record.
+// Stuck is nil if the partition is stuck on this record alone.
 func (e *Engine) Stuck(at subscription.Place) error {
 	_, err := e.withStuck(at, func(*session, *partition) {})
 	return err
@@ -73,9 +73,22 @@ func (e *Engine) withStuck(at subscription.Place, then func(*session, *partition
 		return nil, problem.New(problem.NotStuck, "partition %d of topic %q is not stuck on any record", at.Partition, at.Topic)
 	case entry.Offset() != at.Offset:
 		return nil, problem.New(problem.NotStuck, "the partition is stuck on offset %d, not %d", entry.Offset(), at.Offset).At("offset")
+	case len(entry.Records) > 1:
+		s.isolate(p, entry)
+		return nil, problem.New(problem.NotStuck, "offset %d begins a batch of %d records, and any of them may be at fault; "+
+			"it is being split now, so read the status again for the one to skip", at.Offset, len(entry.Records)).At("offset")
 	}
 	then(s, p)
 	return s, nil
+}
+
+// isolate begins to halve a failing batch without waiting for its attempts to run out.
+func (s *session) isolate(p *partition, batch *window.Entry) {
+	if batch.Part = true; p.window.Seize(batch.Offset()) != nil {
+		p.split(batch, len(batch.Records)/2)
+		s.changed(p)
+		s.dispatch(time.Now())
+	}
 }
 
 // serveSkip takes the record as soon as no request holds it, whatever backoff it or the subscription is in.

@@ -90,7 +90,7 @@ func (s *session) release() {
 				s.log.Warn("dead-lettered a record", "topic", t.offset.Topic, "partition", t.offset.Index, "offset", entry.Offset())
 			}
 		}
-		s.budget.Release(p.window.Drop(len(t.entries)))
+		s.config.Budget.Release(p.window.Drop(len(t.entries)))
 		if full && p.window.HasRoom() {
 			s.fetcher.Wake()
 		}
@@ -103,7 +103,7 @@ func (s *session) rewind(result commit.Result, now time.Time) {
 	for _, t := range s.taken {
 		for i, entry := range t.entries {
 			if refusal := result.Refused[unit+i]; refusal != nil {
-				s.budget.Release(t.partition.window.Rewind(entry, s.refused(t.partition, entry, refusal, now)))
+				s.config.Budget.Release(t.partition.window.Rewind(entry, s.refused(t.partition, entry, refusal, now)))
 				break
 			}
 		}
@@ -123,6 +123,6 @@ func (s *session) refused(p *partition, entry *window.Entry, refusal error, now 
 		Answer: Answer{Class: subscription.Failed, Status: entry.Status, Err: cause}, began: now, staged: entry.Outputs.Records, doom: refusal,
 	}, s.redriving())
 	// Delivering it again could only end here again.
-	entry.Condemned = entry.Spent >= s.sub.Retry.MaxAttempts && (s.sub.DeadLetter != nil || len(entry.Records) > 1)
+	entry.Condemned = entry.Spent >= s.attemptsAllowed(entry) && (s.sub.DeadLetter != nil || len(entry.Records) > 1)
 	return until
 }

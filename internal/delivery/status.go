@@ -51,7 +51,7 @@ func (e *Engine) Status(ctx context.Context, redrive *Engine) subscription.Statu
 	if e.sub.Paused {
 		r.state = subscription.Paused
 	}
-	status := subscription.Status{State: r.state, Reason: r.reason, Partitions: partitions, OldestUnfinished: r.oldest, StagedBytes: e.budget.Used()}
+	status := subscription.Status{State: r.state, Reason: r.reason, Partitions: partitions, OldestUnfinished: r.oldest, StagedBytes: e.config.Budget.Used()}
 	if err == nil {
 		status.Lag = new(int64)
 	} else {
@@ -79,22 +79,23 @@ func (e *Engine) report() report {
 	}
 	r.note(subscription.Retrying, cmp.Or(e.shared.Cluster.Health(), e.committer.Trouble(), trouble))
 	if s != nil {
-		s.report(&r)
+		s.describe(&r)
 	}
 	return r
 }
 
-func (s *session) report(r *report) {
+func (s *session) describe(r *report) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.partitions = s.group.Partitions
 	r.note(subscription.Blocked, s.group.Missing())
-	r.note(subscription.BackingOff, s.gate.cause)
 	if s.commitErr != nil {
 		r.note(subscription.Retrying, fmt.Errorf("commits to Kafka fail: %w", s.commitErr))
 	}
 	for _, p := range s.partitions {
-		r.note(subscription.Retrying, p.stall)
+		if r.note(subscription.Retrying, p.stall); p.window.Unfinished() > 0 {
+			r.note(subscription.BackingOff, s.gate.cause)
+		}
 		if at := p.window.Oldest(); !at.IsZero() && (r.oldest.IsZero() || at.Before(r.oldest)) {
 			r.oldest = at
 		}

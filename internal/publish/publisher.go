@@ -11,6 +11,7 @@ import (
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/staging"
+	"github.com/oncehook/oncehook/internal/topic"
 )
 
 // Config is what a Publisher needs.
@@ -63,6 +64,11 @@ func (p *Publisher) Commit(ctx context.Context, records []record.Record, bodyByt
 	}
 	if err := p.Cluster.Health(); err != nil {
 		return err
+	}
+	for i := range records { // or it would hold up, and then fail, the callers who share its transaction
+		if err := p.Cluster.Writable(topic.Partition{Topic: records[i].Topic, Index: records[i].Partition}); err != nil {
+			return unavailable(err)
+		}
 	}
 	waiting := &call{records: records, bytes: staging.Cost(records, bodyBytes), done: make(chan error, 1)}
 	if !p.Budget.Take(waiting.bytes, false) {

@@ -38,6 +38,14 @@ func (r *Record) Footprint() int {
 	return recordStruct + headerStruct*len(r.Headers) + r.Size()
 }
 
+// Footprint is that of all the records.
+func Footprint(records []Record) (bytes int) {
+	for i := range records {
+		bytes += records[i].Footprint()
+	}
+	return bytes
+}
+
 // Encoding chooses which JSON fields carry a record's bytes.
 type Encoding string
 

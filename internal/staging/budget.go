@@ -5,8 +5,8 @@ import "sync"
 // What may wait in memory for a commit.
 const (
 	AttemptBytes      = 32 << 20
-	SubscriptionBytes = 64 << 20 // the publishes without a token have as much
-	ProcessBytes      = 256 << 20
+	SubscriptionBytes = 64 << 20  // the publishes without a token have as much, apart
+	ProcessBytes      = 256 << 20 // of all subscriptions
 )
 
 // Budget bounds the bytes held in memory for commits to come. It may draw on a wider one.

@@ -70,29 +70,26 @@ func TestSpansAreReplacedByPartitionAndTopicID(t *testing.T) {
 		must(t, store.Save(t.Context(), sub, nil))
 		first := subscription.Span{Topic: "dead", TopicID: "first", End: 4}
 		second := subscription.Span{Topic: "dead", TopicID: "first", Partition: 1, End: 1 << 40}
-		must(t, store.SaveSpans(t.Context(), sub.ID, []subscription.Span{second, first}))
+		must(t, store.SaveSpans(t.Context(), sub.Name, []subscription.Span{second, first}))
 
 		first.Floor, first.End, first.Started = 4, 9, true
 		recreated := subscription.Span{Topic: "dead", TopicID: "second", End: 1}
-		must(t, store.SaveSpans(t.Context(), sub.ID, []subscription.Span{recreated, first}))
+		must(t, store.SaveSpans(t.Context(), sub.Name, []subscription.Span{recreated, first}))
 		sub.Version++
 		must(t, store.Save(t.Context(), sub, nil))
 
-		wantSpans(t, store, sub.ID, first, second, recreated)
-		wantSpans(t, store, "id-audit")
+		wantSpans(t, store, sub.Name, first, second, recreated)
+		wantSpans(t, store, "audit")
 	}
 }
 
-func TestDeletedSubscriptionKeepsNoSpansAndTakesNoSeek(t *testing.T) {
+func TestDeletedSubscriptionKeepsItsSpansAndTakesNoSeek(t *testing.T) {
 	for store := range backends(t) {
 		sub, spans := sample("billing"), []subscription.Span{{Topic: "dead", End: 4}}
 		must(t, store.Save(t.Context(), sub, nil))
-		must(t, store.SaveSpans(t.Context(), sub.ID, spans))
+		must(t, store.SaveSpans(t.Context(), sub.Name, spans))
 		must(t, store.Delete(t.Context(), sub.Name))
-		wantSpans(t, store, sub.ID)
-
-		must(t, store.SaveSpans(t.Context(), sub.ID, spans))
-		wantSpans(t, store, sub.ID)
+		wantSpans(t, store, sub.Name, spans...)
 		wantProblem(t, store.SaveSeek(t.Context(), sub.ID, origins(sought(1, origin("orders", 0, 2)))), problem.SubscriptionNotFound)
 	}
 }

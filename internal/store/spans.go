@@ -8,30 +8,27 @@ import (
 )
 
 // Spans returns a subscription's spans, in order of topic, topic id and partition.
-func (s *Store) Spans(ctx context.Context, subscriptionID string) (spans []subscription.Span, err error) {
+func (s *Store) Spans(ctx context.Context, name string) (spans []subscription.Span, err error) {
 	err = s.read(ctx, func(ctx context.Context) error {
 		spans, err = collect(ctx, s.db, scanSpan, `
 			SELECT topic, topic_id, partition_index, floor_offset, end_offset, started FROM spans
-			WHERE subscription_id = $1 ORDER BY topic, topic_id, partition_index`, subscriptionID)
+			WHERE subscription = $1 ORDER BY topic, topic_id, partition_index`, name)
 		return err
 	})
 	return spans, err
 }
 
 // SaveSpans stores all of these spans or none, each in place of its partition's.
-// A deletion can overtake it, so it passes over a subscription that is gone.
-func (s *Store) SaveSpans(ctx context.Context, subscriptionID string, spans []subscription.Span) error {
+// Spans go by name and outlive a subscription, as its dead letters do.
+func (s *Store) SaveSpans(ctx context.Context, name string, spans []subscription.Span) error {
 	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		if _, found, err := find(ctx, tx, `id = $1`, subscriptionID); !found {
-			return err
-		}
 		for _, span := range spans {
 			_, err := tx.ExecContext(ctx, `
-				INSERT INTO spans (subscription_id, topic, topic_id, partition_index, floor_offset, end_offset, started)
+				INSERT INTO spans (subscription, topic, topic_id, partition_index, floor_offset, end_offset, started)
 				VALUES ($1, $2, $3, $4, $5, $6, $7)
-				ON CONFLICT (subscription_id, topic, topic_id, partition_index)
+				ON CONFLICT (subscription, topic, topic_id, partition_index)
 				DO UPDATE SET floor_offset = $5, end_offset = $6, started = $7`,
-				subscriptionID, span.Topic, span.TopicID, span.Partition, span.Floor, span.End, span.Started)
+				name, span.Topic, span.TopicID, span.Partition, span.Floor, span.End, span.Started)
 			if err != nil {
 				return err
 			}

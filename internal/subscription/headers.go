@@ -21,6 +21,7 @@ var (
 	reservedHeaders = []string{
 		"Connection", "Expect", "Host", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization",
 		"Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade", "X-Delivery-Attempt",
+		"Idempotency-Key", "X-Idempotency-Key", // with either, net/http may send a request twice under one token
 	}
 	reservedPrefixes = []string{"Content-", "Webhook-", "X-Record-", "X-Txn-"}
 )

@@ -47,27 +47,34 @@ func (s *Supervisor) apply(ctx context.Context, current *subscription.Subscripti
 	if err == nil && current == nil {
 		err = s.Cluster.CheckGroupFree(ctx, spec.Group, s.NodeID)
 	}
+	var spans []subscription.Span
+	if err == nil && current == nil { // an earlier subscription by this name may have redriven letters
+		spans, err = s.Store.Spans(ctx, spec.Name)
+	}
 	if err == nil {
-		err = s.save(ctx, next, origins)
+		err = s.save(ctx, next, origins, reroutes(current, spec))
 	}
 	if err != nil {
 		return subscription.Subscription{}, err
 	}
-	return next, s.run(next, origins, nil)
+	return next, s.run(next, origins, spans)
 }
 
-func (s *Supervisor) save(ctx context.Context, sub subscription.Subscription, origins []subscription.Origin) error {
-	if sub.DeadLetter != nil {
+// reroutes reports whether dead letters will take a new way. Any other change, a pause above all, needs no Kafka.
+func reroutes(current *subscription.Subscription, next subscription.Spec) bool {
+	return next.DeadLetter != nil && (current == nil || current.DeadLetter == nil ||
+		current.DeadLetter.Topic != next.DeadLetter.Topic || !slices.Equal(current.Topics, next.Topics))
+}
+
+func (s *Supervisor) save(ctx context.Context, sub subscription.Subscription, origins []subscription.Origin, rerouted bool) error {
+	if rerouted {
 		s.routing.Lock()
 		defer s.routing.Unlock()
 		if err := s.checkNoCycle(ctx, sub.Spec); err != nil {
 			return err
 		}
-		// With Kafka away a change of url or a pause must still go through.
-		if old := s.runner(sub.Name); old == nil || old.sub.DeadLetter == nil || old.sub.DeadLetter.Topic != sub.DeadLetter.Topic {
-			if err := s.makeDeadLetterTopic(ctx, sub.Spec); err != nil {
-				return err
-			}
+		if err := s.makeDeadLetterTopic(ctx, sub.Spec); err != nil {
+			return err
 		}
 	}
 	// A caller that hangs up must not leave it in doubt whether the store has what runs.

@@ -21,10 +21,13 @@ func (s *Supervisor) Skip(ctx context.Context, name string, at subscription.Plac
 	if err == nil {
 		err = r.engine.Stuck(at)
 	}
-	if err == nil {
-		err = s.makeDeadLetterTopic(ctx, r.sub.Spec)
-	}
 	if err != nil {
+		return err
+	}
+	if own := r.sub.DeadLetterTopic(s.Prefix); slices.Contains(r.sub.Topics, own) {
+		return problem.New(problem.DeadLetterFailed, "the letter would go to %q, which the subscription reads; give it a dead_letter topic", own)
+	}
+	if err := s.makeDeadLetterTopic(ctx, r.sub.Spec); err != nil {
 		return err
 	}
 	return r.engine.Skip(ctx, at)
@@ -48,7 +51,7 @@ func (s *Supervisor) Redrive(ctx context.Context, name string) error {
 	current.stop()
 	spans := current.snapshot()
 	extended := extend(spans, held)
-	if err = s.Store.SaveSpans(context.WithoutCancel(ctx), r.sub.ID, extended); err == nil {
+	if err = s.Store.SaveSpans(context.WithoutCancel(ctx), name, extended); err == nil {
 		spans = extended
 	}
 	r.startRedrive(spans)

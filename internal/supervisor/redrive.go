@@ -46,7 +46,10 @@ func (d *redrive) start() {
 	engine := delivery.Start(d.runner.supervisor.Shared, d.config())
 	d.cancel, d.engine = cancel, engine
 	d.running.Go(func() {
-		reached := until(ctx, d.reachedEnds)
+		if d.runner.sub.Paused { // it only keeps its group's offsets from expiring
+			<-ctx.Done()
+		}
+		reached := ctx.Err() == nil && until(ctx, d.reachedEnds)
 		if engine.Stop(); reached {
 			until(ctx, d.closeSpans)
 		}
@@ -100,7 +103,7 @@ func (d *redrive) update(ctx context.Context, change func(*subscription.Span)) e
 	for i := range spans {
 		change(&spans[i])
 	}
-	if err := d.runner.supervisor.Store.SaveSpans(context.WithoutCancel(ctx), d.runner.sub.ID, spans); err != nil {
+	if err := d.runner.supervisor.Store.SaveSpans(context.WithoutCancel(ctx), d.runner.sub.Name, spans); err != nil {
 		return err
 	}
 	d.mu.Lock()
@@ -134,7 +137,7 @@ func (d *redrive) snapshot() []subscription.Span {
 	return slices.Clone(d.spans)
 }
 
-// underWay also gives the engine, unless the redrive waits for a resume.
+// underWay also gives the engine.
 func (d *redrive) underWay() (bool, *delivery.Engine) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncehook/oncehook/internal/delivery"
 	"github.com/oncehook/oncehook/internal/filter"
+	"github.com/oncehook/oncehook/internal/staging"
 	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/webhook"
 )
@@ -33,7 +34,8 @@ func (s *Supervisor) newRunner(sub subscription.Subscription) (*runner, error) {
 	}
 	r := &runner{supervisor: s, sub: sub, webhook: hook, config: delivery.Config{
 		Subscription: sub, Ledger: s.Store, Handler: hook,
-		Pace: delivery.NewPace(sub.RateLimit), Journal: delivery.NewJournal(s.Metrics.Subscription(sub.Name)),
+		Budget: staging.NewBudget(s.Budget, staging.SubscriptionBytes, staging.AttemptBytes),
+		Pace:   delivery.NewPace(sub.RateLimit), Journal: delivery.NewJournal(s.Metrics.Subscription(sub.Name)),
 	}}
 	if sub.Filter != "" {
 		if r.config.Filter, err = filter.Compile(sub.Filter); err != nil {
@@ -65,7 +67,7 @@ func (r *runner) startRedrive(spans []subscription.Span) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.redrive = newRedrive(r, spans)
-	if !r.stopped && !r.sub.Paused {
+	if !r.stopped {
 		r.redrive.start()
 	}
 }

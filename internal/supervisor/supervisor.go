@@ -12,6 +12,7 @@ import (
 	"github.com/oncehook/oncehook/internal/delivery"
 	"github.com/oncehook/oncehook/internal/metrics"
 	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/staging"
 	"github.com/oncehook/oncehook/internal/store"
 	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/webhook"
@@ -25,6 +26,7 @@ const (
 // Config is what subscriptions run on.
 type Config struct {
 	delivery.Shared
+	Budget  *staging.Budget // of all the subscriptions
 	Store   *store.Store
 	Metrics *metrics.Registry
 	Webhook webhook.Options
@@ -71,7 +73,7 @@ func (s *Supervisor) resume(ctx context.Context, sub subscription.Subscription) 
 	if err != nil {
 		return err
 	}
-	spans, err := s.Store.Spans(ctx, sub.ID)
+	spans, err := s.Store.Spans(ctx, sub.Name)
 	if err != nil {
 		return err
 	}

@@ -29,6 +29,7 @@ type Info struct {
 // Settings are those by which a broker refuses records. Zero means no limit, or none known.
 type Settings struct {
 	MaxMessageBytes    int
+	MinInSync          int
 	Compacted          bool
 	MaxPast, MaxFuture time.Duration
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,13 +43,13 @@ func (w *Webhook) classOf(status int) subscription.Class {
 	}
 }
 
-func (w *Webhook) answered(response *http.Response, records int) delivery.Answer {
+func (w *Webhook) answered(response *http.Response, d delivery.Delivery) delivery.Answer {
 	class := w.classOf(response.StatusCode)
 	if class == subscription.Done {
-		return w.accepted(response)
+		return w.accepted(response, d.Token)
 	}
 	body, _ := readUpTo(response, answerBytes)
-	answer := delivery.Answer{Class: class, Status: response.StatusCode, Excerpt: w.excerpt(body)}
+	answer := delivery.Answer{Class: class, Status: response.StatusCode, Excerpt: w.excerpt(body, d.Token)}
 	if answer.Err = fmt.Errorf("the webhook answered %d", answer.Status); answer.Excerpt != "" {
 		answer.Err = fmt.Errorf("%w with %q", answer.Err, answer.Excerpt)
 	}
@@ -56,18 +57,18 @@ func (w *Webhook) answered(response *http.Response, records int) delivery.Answer
 		answer.RetryAfter = retryAfter(response.Header.Get("Retry-After"), time.Now())
 	}
 	if response.StatusCode == http.StatusRequestEntityTooLarge {
-		answer.Fits = records / 2
+		answer.Fits = len(d.Records) / 2
 	}
 	return answer
 }
 
-func (w *Webhook) accepted(response *http.Response) delivery.Answer {
+func (w *Webhook) accepted(response *http.Response, token string) delivery.Answer {
 	limit := int64(answerBytes)
 	if w.spec.Reply {
 		limit = w.options.MaxReplyBytes + 1
 	}
 	body, err := readUpTo(response, limit)
-	answer := delivery.Answer{Class: subscription.Done, Status: response.StatusCode, Excerpt: w.excerpt(body), ReplyBytes: cap(body)}
+	answer := delivery.Answer{Class: subscription.Done, Status: response.StatusCode, Excerpt: w.excerpt(body, token), ReplyBytes: cap(body)}
 	switch {
 	case err != nil:
 		answer.Err = fmt.Errorf("the webhook's answer broke off: %w", err)
@@ -98,13 +99,21 @@ func readUpTo(response *http.Response, limit int64) ([]byte, error) {
 }
 
 // excerpt is the start of an answer as text, without the secrets that an app may have echoed.
-func (w *Webhook) excerpt(body []byte) string {
+func (w *Webhook) excerpt(body []byte, token string) string {
 	// A secret that begins within the excerpt must be seen whole to be known.
-	text := string(body[:min(len(body), excerptBytes+w.longestSecret)])
+	text := string(body[:min(len(body), excerptBytes+max(w.longestSecret, len(token)))])
+	text = mask(text, token)
 	for _, secret := range w.secrets {
-		text = strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret)))
+		text = mask(text, secret)
 	}
 	return strings.ToValidUTF8(strings.TrimSpace(text[:min(len(text), excerptBytes)]), "\uFFFD")
+}
+
+func mask(text, secret string) string {
+	if secret == "" || !strings.Contains(text, secret) {
+		return text
+	}
+	return strings.ReplaceAll(text, secret, strings.Repeat("*", len(secret)))
 }
 
 // secretsOf is each header's value and, for one such as "Bearer x", its credential alone.
@@ -116,6 +125,8 @@ func secretsOf(headers map[string]subscription.Secret) (secrets []string, longes
 		}
 		longest = max(longest, len(value))
 	}
+	// Masking a short one first would hide from the match a longer one that holds it.
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	return secrets, longest
 }
 

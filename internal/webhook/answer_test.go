@@ -27,13 +27,14 @@ func TestRetryAfterIsSecondsOrADate(t *testing.T) {
 
 func TestAnExcerptIsShortTextWithoutSecrets(t *testing.T) {
 	var w Webhook
-	w.secrets, w.longestSecret = secretsOf(map[string]subscription.Secret{"Authorization": "Bearer s3cret"})
+	w.secrets, w.longestSecret = secretsOf(map[string]subscription.Secret{"Api-Version": "3", "Authorization": "Bearer s3cret"})
 	padding := strings.Repeat(".", excerptBytes-3)
 	for body, want := range map[string]string{
 		"bad token s3cret \xff\n":   "bad token ****** \uFFFD",
+		"your TOKEN":                "your *****",
 		padding + "s3cret and more": padding + "***",
 	} {
-		if got := w.excerpt([]byte(body)); got != want {
+		if got := w.excerpt([]byte(body), "TOKEN"); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -21,7 +21,14 @@ const timestampLayout = "2006-01-02T15:04:05.000Z"
 var jsonType, bytesType = []string{"application/json"}, []string{"application/octet-stream"}
 
 // Size is about what a record adds to a JSON body.
-func (w *Webhook) Size(r *record.Record) int { return recordjson.EstimateLen(r) + len(",") }
+func (w *Webhook) Size(r *record.Record) int {
+	size := recordjson.EstimateLen(r) + len(",")
+	if w.spec.Encoding == record.EncodingBase64 {
+		const namesAndPadding = 24
+		size += (len(r.Key)+len(r.Value))/3 + namesAndPadding
+	}
+	return size
+}
 
 // Overhead is about what a JSON body takes without records.
 func (w *Webhook) Overhead() int {
@@ -34,7 +41,7 @@ func (w *Webhook) newRequest(d delivery.Delivery) (*http.Request, delivery.Answe
 	if w.spec.Encoding == record.EncodingJSON {
 		for i := range d.Records {
 			if value := d.Records[i].Value; value != nil && !recordjson.IsJSON(value) {
-				answer := delivery.Answer{Class: subscription.Rejected, Err: fmt.Errorf(`the value at offset %d is not JSON, and "encoding" is "json"`, d.Records[i].Offset)}
+				answer := delivery.Answer{Class: subscription.Rejected, Unsent: true, Err: fmt.Errorf(`the value at offset %d is not JSON, and "encoding" is "json"`, d.Records[i].Offset)}
 				if len(d.Records) > 1 {
 					answer.Fits = max(i, 1)
 				}
@@ -55,7 +62,7 @@ func (w *Webhook) newRequest(d delivery.Delivery) (*http.Request, delivery.Answe
 	default:
 		var fits int
 		if body, fits = w.envelope(d); fits < len(d.Records) {
-			return nil, delivery.Answer{Class: subscription.Rejected, Fits: fits, Err: errBatchTooLarge}
+			return nil, delivery.Answer{Class: subscription.Rejected, Unsent: true, Fits: fits, Err: errBatchTooLarge}
 		}
 		header["Content-Type"] = jsonType
 	}

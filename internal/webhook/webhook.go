@@ -96,7 +96,7 @@ func (w *Webhook) send(ctx context.Context, request *http.Request, d delivery.De
 		return w.unanswered(ctx, &seen, err)
 	}
 	defer response.Body.Close()
-	return w.answered(response, len(d.Records))
+	return w.answered(response, d)
 }
 
 // progress is how far a request got.

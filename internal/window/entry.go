@@ -50,11 +50,7 @@ type Entry struct {
 func (e *Entry) Offset() int64 { return e.Records[0].Offset }
 
 func newEntry(records []record.Record) *Entry {
-	e := &Entry{Records: slices.Clip(records)}
-	for i := range records {
-		e.bytes += records[i].Footprint()
-	}
-	return e
+	return &Entry{Records: slices.Clip(records), bytes: record.Footprint(records)}
 }
 
 // entryHeap is a priority queue of entries.

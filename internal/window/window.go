@@ -60,9 +60,7 @@ func (w *Window) Unfinished() int { return w.unfinished }
 
 // Add appends fetched records; next is the offset that fetching goes on from.
 func (w *Window) Add(records []record.Record, next int64, now time.Time) {
-	for i := range records {
-		w.bytes += records[i].Footprint()
-	}
+	w.bytes += record.Footprint(records)
 	w.records += len(records)
 	w.unfinished += len(records)
 	w.unformed.add(records, now)
@@ -91,8 +89,7 @@ func (w *Window) Start(now time.Time) *Entry {
 	return e
 }
 
-// Seize is Start for the first record of the entry at an offset, alone, and even if it rests.
-// It is nil while that entry runs or must wait for another.
+// Seize is Start for the entry at an offset, even if it rests. It is nil while that entry runs or must wait for another.
 func (w *Window) Seize(offset int64) *Entry {
 	at := slices.IndexFunc(w.entries, func(e *Entry) bool { return e.Offset() == offset })
 	if at < 0 || w.voids > 0 {
@@ -103,10 +100,6 @@ func (w *Window) Seize(offset int64) *Entry {
 		return nil
 	}
 	w.resting.drop(e)
-	if len(e.Records) > 1 {
-		first, _ := w.Split(e, 1)
-		first.History, e = e.History, first
-	}
 	w.ready.drop(e)
 	e.state = running
 	return e

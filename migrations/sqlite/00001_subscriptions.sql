@@ -23,15 +23,16 @@ CREATE TABLE origins (
 ) STRICT, WITHOUT ROWID;
 
 -- How much of each partition of a dead-letter topic has been redriven, and how much is to be.
+-- Letters name their subscription and outlive it, and so do these rows.
 CREATE TABLE spans (
-    subscription_id TEXT    NOT NULL REFERENCES subscriptions (id) ON DELETE CASCADE,
+    subscription    TEXT    NOT NULL,
     topic           TEXT    NOT NULL,
     topic_id        TEXT    NOT NULL,
     partition_index INTEGER NOT NULL,
     floor_offset    INTEGER NOT NULL,
     end_offset      INTEGER NOT NULL,
     started         INTEGER NOT NULL,
-    PRIMARY KEY (subscription_id, topic, topic_id, partition_index)
+    PRIMARY KEY (subscription, topic, topic_id, partition_index)
 ) STRICT, WITHOUT ROWID;
 
 -- Written and emptied again to learn whether a failing database has recovered.

@@ -53,7 +53,9 @@ func command(ctx context.Context, binary, dir string, env, args []string) *exec.
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Dir = dir
 	// A developer's own settings must not reach the gateway under test.
-	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GATEWAY_") })
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "GATEWAY_") || strings.HasPrefix(entry, "OTEL_")
+	})
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, env)
 	cmd.SysProcAttr = dieWithParent()
 	return cmd
