@@ -63,7 +63,7 @@ func TestTraceRunsFromAPublishThroughAWebhookIntoItsOutputs(t *testing.T) {
 	})
 	name := g.Subscribe(in, app.URL, nil)
 	g.Must(200, "POST", "/v1/topics/"+in+"/records", "{}", "Traceparent", callerParent, "Tracestate", "vendor=1")
-	g.AwaitCommitted(name, 1)
+	g.AwaitCommitted(name, 2) // with the publish's marker
 	input, request, output := g.Await(in, 1)[0], app.all()[0].Header, g.Await(out, 1)[0]
 	g.Equal("tracestate", request.Get("Tracestate"), "vendor=1")
 
@@ -87,7 +87,7 @@ func TestRecordKeepsItsOwnTraceAndABatchLinksToEach(t *testing.T) {
 		M{"topic": in, "value": 0, "headers": M{"traceparent": otherParent}},
 		M{"topic": in, "value": 1}), "Traceparent", callerParent, "Tracestate", "vendor=1")
 	g.Equal("the record with its own", g.Await(in, 2)[0].Headers, kafkaHeaders("traceparent="+otherParent))
-	g.AwaitCommitted(g.Subscribe(in, app.URL, M{"batch": M{"max_records": 2, "max_wait": "10s"}}), 2)
+	g.AwaitCommitted(g.Subscribe(in, app.URL, M{"batch": M{"max_records": 2, "max_wait": "10s"}}), 3) // with the publish's marker
 
 	var linked []string
 	// A root's flags may also say that its id is random.
@@ -147,7 +147,7 @@ func TestTracingThatIsOffTouchesNothing(t *testing.T) {
 			g, collector := serveTraced(t, 200, setting)
 			in, app := g.Topic(1), newInbox(g.Rig, acknowledge)
 			g.Must(200, "POST", "/v1/topics/"+in+"/records", "{}", "Traceparent", callerParent)
-			g.AwaitCommitted(g.Subscribe(in, app.URL, nil), 1)
+			g.AwaitCommitted(g.Subscribe(in, app.URL, nil), 2) // with the publish's marker
 			g.Equal("the record's headers", len(g.Await(in, 1)[0].Headers), 0)
 			g.Equal("the request's traceparent", app.all()[0].Header.Get("Traceparent"), "")
 			g.Equal("spans", len(exportedSpans(g, collector)), 0)
