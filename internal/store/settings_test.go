@@ -37,7 +37,7 @@ func TestDatabaseOfTheFirstSchemaIsRead(t *testing.T) {
 	store := openAt(t, path)
 	wantStored(t, store, sample("billing"))
 	wantOrigins(t, store, "id-billing", committed(sought(2, origin("orders", 0, 5))), origin("refunds", 1, 7))
-	wantSpans(t, store, "id-billing", subscription.Span{Topic: "dead", TopicID: "first", Floor: 3, End: 9, Started: true})
+	wantSpans(t, store, "billing", subscription.Span{Topic: "dead", TopicID: "first", Floor: 3, End: 9, Started: true})
 }
 
 // A field added to a subscription fails here until the sample sets it, and then in the round trip until it is stored.

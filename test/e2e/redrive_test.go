@@ -190,3 +190,32 @@ func TestRedriveReadsARecreatedDeadLetterTopicFromItsBeginning(t *testing.T) {
 	s.redrive()
 	s.Equal("outputs", s.outputs(), upTo(8))
 }
+
+func TestSubscriptionMadeAgainRedrivesNoLetterTwice(t *testing.T) {
+	s := startTroubled(t)
+	s.subscribe(M{"dead_letter": M{}})
+	s.bury(2)
+	s.redrive()
+	s.bury(1)
+	s.Must(204, "DELETE", s.path(""), nil)
+	s.Eventually(func() error {
+		_, err := s.Admin.DeleteGroup(t.Context(), s.Group(s.name)+".redrive")
+		return err
+	})
+	s.subscribe(M{"dead_letter": M{}, "start": "latest"})
+	s.redrive()
+	s.Equal("outputs", s.outputs(), upTo(3))
+}
+
+func TestPausedRedriveStaysInItsGroup(t *testing.T) {
+	s := startTroubled(t)
+	s.subscribe(M{"dead_letter": M{}})
+	s.bury(1)
+	s.pause()
+	s.Must(202, "POST", s.path("/dead-letters/redrive"), nil)
+	group := s.Group(s.name) + ".redrive"
+	s.Until(harness.Patience, "a member of "+group, func() bool {
+		described, _ := s.Admin.DescribeGroups(t.Context(), group)
+		return len(described[group].Members) == 1
+	})
+}

@@ -122,3 +122,25 @@ func TestSkipWhoseLetterCannotBeWrittenSaysWhyAndKeepsTheRecord(t *testing.T) {
 	s.AwaitStatus(s.name, "lag", "0")
 	s.Equal("outputs and letters", [][]int{s.outputs(), s.letters()}, "[[0] []]")
 }
+
+func TestSkipOfABatchSplitsItAndBuriesNoHealthyRecord(t *testing.T) {
+	s := startTroubled(t)
+	s.refuse(500, 1)
+	s.feed(2)
+	s.subscribe(M{"batch": M{"max_records": 2}, "retry": M{"initial_backoff": "1h", "max_backoff": "1h"}})
+	s.AwaitStatus(s.name, "partitions.0.blocked_on.offset", "0")
+	s.Contains("the refusal", s.Must(409, "POST", s.path("/skip"), placeOf(s.in, 0, 0)).Get("detail"), "batch of 2")
+	s.AwaitStatus(s.name, "partitions.0.blocked_on.offset", "1")
+	s.Must(200, "POST", s.path("/skip"), placeOf(s.in, 0, 1))
+	s.Equal("outputs and letters", [][]int{s.outputs(), s.letters()}, "[[0] [1]]")
+}
+
+func TestSkipOfTheLastUnavailableRecordEndsTheBackingOff(t *testing.T) {
+	s := startTroubled(t)
+	s.refuse(403, 0)
+	s.feed(1)
+	s.subscribe(nil)
+	s.AwaitStatus(s.name, "state", "backing_off")
+	s.Must(200, "POST", s.path("/skip"), placeOf(s.in, 0, 0))
+	s.AwaitStatus(s.name, "state", "running")
+}

@@ -30,6 +30,9 @@ type KafkaRequest struct {
 // Mentions reports whether the request holds text, such as a topic, a group or a part of a transactional id.
 func (r KafkaRequest) Mentions(text string) bool { return bytes.Contains(r.frame, []byte(text)) }
 
+// Size is the request's bytes.
+func (r KafkaRequest) Size() int { return len(r.frame) }
+
 // relay serves one connection, a request at a time as a broker does.
 func (p *Proxy) relay(ctx context.Context, client net.Conn, address string) {
 	broker, err := new(net.Dialer).DialContext(ctx, "tcp", address)

@@ -24,16 +24,16 @@ CREATE TABLE origins (
 INSERT INTO "origins" VALUES('id-billing','orders','first',0,5,2,1);
 INSERT INTO "origins" VALUES('id-billing','refunds','first',1,7,0,0);
 CREATE TABLE spans (
-    subscription_id TEXT    NOT NULL REFERENCES subscriptions (id) ON DELETE CASCADE,
+    subscription    TEXT    NOT NULL,
     topic           TEXT    NOT NULL,
     topic_id        TEXT    NOT NULL,
     partition_index INTEGER NOT NULL,
     floor_offset    INTEGER NOT NULL,
     end_offset      INTEGER NOT NULL,
     started         INTEGER NOT NULL,
-    PRIMARY KEY (subscription_id, topic, topic_id, partition_index)
+    PRIMARY KEY (subscription, topic, topic_id, partition_index)
 ) STRICT, WITHOUT ROWID;
-INSERT INTO "spans" VALUES('id-billing','dead','first',0,3,9,1);
+INSERT INTO "spans" VALUES('billing','dead','first',0,3,9,1);
 CREATE TABLE subscriptions (
     id             TEXT    NOT NULL PRIMARY KEY,
     name           TEXT    NOT NULL UNIQUE,

@@ -1,0 +1,35 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+// A quota or a slow link is like this proxy, which never answers a large request in time.
+func TestLoadTooLargeToCommitInTimeShrinks(t *testing.T) {
+	t.Parallel()
+	const records = 30
+	g, proxy := serveBehindProxy(t, shortTransactions...)
+	proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+		return harness.Fault{Swallow: request.Key == kmsg.Produce && request.Size() > 550_000}
+	})
+	in, out := g.Topic(1), g.Topic(1)
+	g.Produce(harness.Numbered(in, 0, records, records)...)
+	lastStaged := make(chan struct{})
+	name := g.Subscribe(in, g.App(func(d *harness.Delivery) int {
+		d.Publish(harness.Records(M{"topic": out, "value": M{"n": d.N(), "padding": strings.Repeat("x", 25_000)}}))
+		switch d.N() {
+		case 0: // so that all the outputs become ready together
+			d.Hold(lastStaged)
+		case records - 1:
+			close(lastStaged)
+		}
+		return 200
+	}), M{"ordering": "none", "concurrency": 2})
+	g.AwaitCommitted(name, records)
+	g.ExactlyOnce(out, records)
+}
