@@ -37,7 +37,11 @@ func TestAttemptThatStagesTooMuchGets413AndFails(t *testing.T) {
 		g.Equal("the next", []any{last.Status, last.Get("code")}, "[413 too_large]")
 		return 200
 	})
-	g.AwaitCommitted(g.Subscribe(in, app.URL, M{"retry": harness.Quickly(10)}), 1)
+	name := g.Subscribe(in, app.URL, M{"timeout": "5m", "retry": harness.Quickly(10)})
+	for attempt := range 5 {
+		app.await(attempt + 1)
+	}
+	g.AwaitCommitted(name, 1)
 	g.Equal("attempts", app.attempts(), "[1 2 3 4 5]")
 	g.Equal("outputs", harness.Ns(g.Settled(out)), "[0]")
 }
