@@ -116,6 +116,9 @@ func TestLateRequestCannotTouchTheNextTransaction(t *testing.T) {
 			c.awaitExactlyOnce()
 			c.feed()
 			harness.Receive(t, "the late request to arrive", late.Delivered())
+			if key == kmsg.EndTxn {
+				c.feed() // it commits after any second try at what the late EndTxn committed
+			}
 			c.awaitExactlyOnce()
 		})
 	}

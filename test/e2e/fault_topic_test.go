@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/oncehook/oncehook/test/harness"
 )
@@ -99,6 +102,28 @@ func TestDeliveryFromADeletedInputCommitsNoOffsetInItsSuccessor(t *testing.T) {
 	close(release)
 	g.AwaitCommitted(name, 3)
 	g.ExactlyOnce(out, 3)
+}
+
+// Kafka drops a deleted topic's offsets, but cannot tell that one which arrives afterwards is not its successor's.
+func TestOffsetThatOutlivesItsTopicSkipsNothingInTheSuccessor(t *testing.T) {
+	t.Parallel()
+	g, proxy := serveBehindProxy(t, endlessTransactions...)
+	c := startCopying(g)
+	recreated := make(chan struct{})
+	held := faultOnce(proxy, kmsg.TxnOffsetCommit, subscriptionProducer, harness.Fault{Hold: recreated})
+	c.feed()
+	harness.Receive(t, "the offset commit", held)
+	removeTopic(g.Rig, c.in)
+	g.CreateTopic(c.in, 1)
+	close(recreated)
+	g.Settle(c.out)
+	g.Kill()
+
+	g.ProduceTo(0, harness.Numbered(c.in, 10, 15, 1)...)
+	g.Start()
+	g.AwaitCommitted(c.name, 5)
+	ofSuccessor := slices.DeleteFunc(harness.Ns(g.Settled(c.out)), func(n int) bool { return n < 10 })
+	g.Equal("outputs of the new topic", ofSuccessor, "[10 11 12 13 14]")
 }
 
 func TestDeletedInputBlocksUntilItIsBack(t *testing.T) {
