@@ -7,39 +7,55 @@ import (
 	"github.com/oncehook/oncehook/internal/subscription"
 )
 
-// backlog is fetched records that are in no entry yet.
+// backlog is fetched records that are in no entry yet. They stay in the slices that they came in,
+// and only a batch that spans two fetches is copied.
 type backlog struct {
-	records  []record.Record
-	arrivals []arrival
+	fetch         // the one that the next batch begins in; empty only if all is
+	later []fetch // none of them empty
 
-	// How far cut has measured a batch that is still filling.
+	// How far measure has come with a batch that is still filling.
 	measured, measuredBytes int
 }
 
-// arrival says when the records up to an offset were fetched.
-type arrival struct {
-	lastOffset int64
-	at         time.Time
+type fetch struct {
+	records []record.Record
+	at      time.Time
 }
 
 func (b *backlog) add(records []record.Record, now time.Time) {
-	if len(records) == 0 {
+	if len(records) > 0 {
+		b.later = append(b.later, fetch{records, now})
+		b.advance()
+	}
+}
+
+// advance begins on the next fetch once the front is used up.
+func (b *backlog) advance() {
+	if len(b.records) > 0 {
 		return
 	}
-	if b.records == nil {
-		b.records = records
-	} else {
-		b.records = append(b.records, records...)
+	if b.fetch = (fetch{}); len(b.later) > 0 {
+		b.fetch, b.later[0] = b.later[0], fetch{}
+		b.later = b.later[1:]
 	}
-	b.arrivals = append(b.arrivals, arrival{records[len(records)-1].Offset, now})
+}
+
+// borrow moves the next fetch's first record to the end of the front.
+func (b *backlog) borrow() {
+	next := &b.later[0]
+	b.records = append(b.records, next.records[0])
+	next.records[0] = record.Record{}
+	if next.records = next.records[1:]; len(next.records) == 0 {
+		*next, b.later = fetch{}, b.later[1:]
+	}
 }
 
 // flushAt is when the oldest record has waited long enough for a full batch, or zero if there is none.
 func (b *backlog) flushAt(batch subscription.Batch) time.Time {
-	if len(b.arrivals) == 0 {
+	if len(b.records) == 0 {
 		return time.Time{}
 	}
-	return b.arrivals[0].at.Add(batch.MaxWait)
+	return b.at.Add(batch.MaxWait)
 }
 
 // cut takes the next batch, or nil if there is none or it could yet grow and flush is false.
@@ -50,12 +66,7 @@ func (b *backlog) cut(rules Rules, flush bool) []record.Record {
 	}
 	batch := b.records[:count]
 	b.records, b.measured, b.measuredBytes = b.records[count:], 0, 0
-	if len(b.records) == 0 {
-		b.records, b.arrivals = nil, nil
-	}
-	for len(b.arrivals) > 0 && b.arrivals[0].lastOffset < b.records[0].Offset {
-		b.arrivals = b.arrivals[1:]
-	}
+	b.advance()
 	return batch
 }
 
@@ -63,12 +74,26 @@ func (b *backlog) measure(rules Rules) (count int, full bool) {
 	if rules.Batch.MaxRecords == 1 {
 		return min(len(b.records), 1), true
 	}
-	for ; b.measured < min(len(b.records), rules.Batch.MaxRecords); b.measured++ {
-		size := rules.Size(&b.records[b.measured])
+	for ; b.measured < rules.Batch.MaxRecords; b.measured++ {
+		if b.measured == len(b.records) && len(b.later) == 0 {
+			return b.measured, false
+		}
+		size := rules.Size(b.peek(b.measured))
 		if b.measured > 0 && b.measuredBytes+size > rules.Batch.MaxBytes {
-			return b.measured, true
+			break
+		}
+		if b.measured == len(b.records) {
+			b.borrow()
 		}
 		b.measuredBytes += size
 	}
-	return b.measured, b.measured == rules.Batch.MaxRecords
+	return b.measured, true
+}
+
+// peek is the record at an index of the front, or just past it.
+func (b *backlog) peek(index int) *record.Record {
+	if index < len(b.records) {
+		return &b.records[index]
+	}
+	return &b.later[0].records[0]
 }
