@@ -4,6 +4,7 @@ package torture
 
 import (
 	"math/rand/v2"
+	"strings"
 	"syscall"
 	"time"
 
@@ -84,6 +85,7 @@ func freezeBroker(choose func(*run, *rand.Rand) int) func(*run, *rand.Rand) bool
 	return func(r *run, random *rand.Rand) bool {
 		victim := choose(r, random)
 		effective := r.midTransaction(random, func() { r.cluster.Freeze(victim) })
+		defer r.dialer.shun(strings.Split(r.Brokers, ",")[victim-1])()
 		defer r.cluster.Thaw(victim)
 		r.awaitNewLeaders(victim).measure("new leaders after a freeze", everySubscription, everyPartition, somePublish, everyInput)
 		return effective

@@ -26,7 +26,7 @@ var (
 		return !slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return p.resumed(s.attempt) < fanOut*partitions })
 	}}
 	somePublish = milestone{"a new publish", func(s *stopwatch) bool { return s.publishers.lastRead.Load() > s.publish }}
-	// The run's own transactions take no part of the gateway: they show what Kafka costs any client.
+	// The run's own transactions take no part of the gateway: they show what Kafka costs even a client that is told of a freeze.
 	everyInput = milestone{"(control: franz-go's own new commits)", func(s *stopwatch) bool {
 		return !slices.ContainsFunc(s.pipelines, func(p *pipeline) bool { return above(p.inputsRead[:], s.inputs[p]) < partitions })
 	}}

@@ -58,6 +58,7 @@ type run struct {
 
 	cluster    *harness.Cluster
 	probes     []*kgo.Client // one for each broker
+	dialer     dialer
 	proxy      *harness.Proxy
 	gateway    *harness.Gateway
 	pipelines  []*pipeline
@@ -147,10 +148,11 @@ func setting[T any](t *testing.T, name string, fallback T, parse func(string) (T
 	return value
 }
 
-// impatient is a client for the run's own use that soon gives up on a frozen broker, so that the stalls measured are not its own.
+// impatient is a client for the run's own use that is quick to move on from a broker, so that the stalls measured are not its own.
 func (r *run) impatient(opts ...kgo.Opt) []kgo.Opt {
 	return append([]kgo.Opt{
 		kgo.SeedBrokers(strings.Split(r.Brokers, ",")...),
+		kgo.Dialer(r.dialer.dial),
 		kgo.DisableClientMetrics(),
 		kgo.RequestTimeoutOverhead(time.Second),
 		kgo.ProduceRequestTimeout(2 * time.Second),

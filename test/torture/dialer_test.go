@@ -1,0 +1,53 @@
+//go:build torture
+
+package torture
+
+import (
+	"context"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// dialer connects the run's own clients. It tells them at once of a freeze, which they would otherwise
+// be slower to get over than the gateway is: its subscriptions would have no inputs, and get the blame.
+type dialer struct {
+	mu      sync.Mutex
+	shunned string
+	opened  map[string][]net.Conn // by address, since it was last shunned
+}
+
+func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if address == d.shunned {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: os.NewSyscallError("connect", syscall.ECONNREFUSED)}
+	}
+	conn, err := (&net.Dialer{Timeout: time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	if d.opened == nil {
+		d.opened = map[string][]net.Conn{}
+	}
+	d.opened[address] = append(d.opened[address], conn)
+	return conn, nil
+}
+
+// shun cuts and refuses connections to an address, until the function that it returns is called.
+func (d *dialer) shun(address string) (end func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.shunned = address
+	for _, conn := range d.opened[address] {
+		_ = conn.Close()
+	}
+	delete(d.opened, address)
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.shunned = ""
+	}
+}
