@@ -18,8 +18,6 @@ import (
 const (
 	mostLoadBytes  = 8 << 20
 	leastLoadBytes = 16 << 10
-	// spacing keeps commits apart under a backlog, where fewer of them leave more CPU for delivery.
-	spacing = 25 * time.Millisecond
 )
 
 var errStarting = problem.New(problem.KafkaUnavailable, "the gateway is still connecting to Kafka")
@@ -29,7 +27,7 @@ type Load struct {
 	Units   [][]record.Record // each record gets its Offset
 	Offsets []kafkatx.Offset
 	Session *kafkatx.Session
-	Backlog bool // plenty more is coming, and nobody is waiting on the next commit
+	Spacing time.Duration // the least time from this commit's beginning to the next's
 }
 
 // Result is what became of a Load.
@@ -134,9 +132,8 @@ func (c *Committer) Run(ctx context.Context, source Source) {
 		source.Settle(result)
 		switch {
 		case result.Outcome == kafkatx.Committed:
-			if aborts = 0; load.Backlog {
-				pause(ctx, spacing-time.Since(began))
-			}
+			aborts = 0
+			pause(ctx, load.Spacing-time.Since(began))
 		case result.Refused == nil && c.Prepare(ctx): // first, so that readers do not wait out the pause
 			pause(ctx, backoff(aborts))
 			aborts++

@@ -36,6 +36,7 @@ type session struct {
 	gate       gate
 	inFlight   int
 	taken      []taking // in the transaction under way
+	lastTake   time.Time
 	commitErr  error
 	closing    bool
 	drained    chan struct{}

@@ -12,8 +12,11 @@ import (
 	"github.com/oncehook/oncehook/kafkatx"
 )
 
-// backlogRecords is how many records must wait, beyond those in flight, for commits to be spaced.
-const backlogRecords = 64
+const (
+	// backlogRecords is how many records must wait, beyond those in flight, for commits to be spaced.
+	backlogRecords = 64
+	mostSpacing    = 100 * time.Millisecond
+)
 
 // taking is one partition's part of the transaction under way.
 type taking struct {
@@ -27,7 +30,7 @@ func (s *session) Take(maxBytes int) (commit.Load, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	load := commit.Load{Session: s.group}
-	unfinished, pressed := 0, false
+	unfinished, finished, pressed := 0, 0, false
 	first := rand.Int() // so that no partition is always the one that maxBytes leaves out
 	for i := range s.partitions {
 		p := s.partitions[(first%len(s.partitions)+i)%len(s.partitions)]
@@ -39,14 +42,32 @@ func (s *session) Take(maxBytes int) (commit.Load, bool) {
 		for _, entry := range entries {
 			load.Units = append(load.Units, entry.Outputs.Records)
 			maxBytes -= entry.Outputs.Bytes
+			finished += len(entry.Records)
 		}
 		pressed = pressed || p.window.Crowded()
 		offset := p.offsetAt(next)
 		load.Offsets = append(load.Offsets, offset)
 		s.taken = append(s.taken, taking{p, entries, offset})
 	}
-	load.Backlog = unfinished > s.inFlight+backlogRecords && maxBytes > 0 && !pressed && !s.closing
-	return load, len(s.taken) > 0
+	if len(s.taken) == 0 {
+		return load, false
+	}
+	now := time.Now()
+	if maxBytes > 0 && !pressed && !s.closing {
+		load.Spacing = spacing(unfinished-s.inFlight*s.sub.Batch.MaxRecords, finished, now.Sub(s.lastTake))
+	}
+	s.lastTake = now
+	return load, true
+}
+
+// spacing keeps commits apart under a backlog, where fewer of them leave more CPU for delivery, in
+// the broker above all. It adds at most a quarter to the time that the backlog costs a record anyway.
+func spacing(waiting, finished int, elapsed time.Duration) time.Duration {
+	if waiting < backlogRecords {
+		return 0
+	}
+	toClear := min(elapsed, time.Second) * time.Duration(waiting) / time.Duration(max(finished, 1))
+	return min(toClear/4, mostSpacing)
 }
 
 // Settle lets committed entries go. Aborted ones stay finished, and are taken again with no new delivery.

@@ -37,6 +37,7 @@ type Publisher struct {
 func Start(config Config) *Publisher {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &Publisher{Config: config, committer: commit.New(config.Cluster, config.TransactionalID, config.Meter, config.Log), stop: stop}
+	p.queue.wake = p.committer.Wake
 	p.running.Go(func() { p.committer.Run(ctx, &p.queue) })
 	return p
 }
@@ -76,7 +77,6 @@ func (p *Publisher) Commit(ctx context.Context, records []record.Record, bodyByt
 	}
 	defer p.Budget.Release(waiting.bytes)
 	p.queue.add(waiting)
-	p.committer.Wake()
 	return p.await(ctx, waiting)
 }
 

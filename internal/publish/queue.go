@@ -3,6 +3,7 @@ package publish
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/oncehook/oncehook/internal/commit"
 	"github.com/oncehook/oncehook/internal/problem"
@@ -25,12 +26,27 @@ type queue struct {
 	mu      sync.Mutex
 	waiting []*call
 	taken   []*call
+
+	// Callers who were just answered tend to call again at once, while the broker is still writing the
+	// last commit's markers and would refuse the next. Without a moment's wait for them, the first
+	// gets a transaction to itself, and all the others wait for two.
+	expected    int
+	gatherUntil time.Time
+	wake        func()
 }
+
+const gatherFor = 3 * time.Millisecond
 
 func (q *queue) add(c *call) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.waiting = append(q.waiting, c)
+	if q.waiting = append(q.waiting, c); !q.gathering() {
+		q.wake()
+	}
+}
+
+func (q *queue) gathering() bool {
+	return len(q.waiting) < q.expected && time.Now().Before(q.gatherUntil)
 }
 
 // withdraw is false for a call that is in a transaction now; that is then its last.
@@ -48,6 +64,9 @@ func (q *queue) withdraw(c *call) bool {
 func (q *queue) Take(maxBytes int) (commit.Load, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.gathering() {
+		return commit.Load{}, false
+	}
 	load := commit.Load{Units: make([][]record.Record, 0, len(q.waiting))}
 	for _, c := range q.waiting {
 		load.Units = append(load.Units, c.records)
@@ -80,6 +99,10 @@ func (q *queue) Settle(result commit.Result) {
 			}
 			again = append(again, c)
 		}
+	}
+	if q.expected = len(q.taken) + len(q.waiting); q.expected > 1 {
+		q.gatherUntil = time.Now().Add(gatherFor)
+		time.AfterFunc(gatherFor, q.wake)
 	}
 	q.taken, q.waiting = nil, append(again, q.waiting...)
 }
