@@ -1,6 +1,7 @@
 package kafkatx
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,7 @@ type Producer struct {
 	producerID int64
 	epoch      int16
 	sequences  map[topic.Partition]int32
+	begunAt    time.Time // zero unless Begin has opened the next transaction
 }
 
 // Producer makes a producer that is not yet Ready.
@@ -66,7 +68,7 @@ func (p *Producer) Ready() bool { return p.ready }
 
 // Init takes a new epoch. When it returns nil, every earlier transaction under this id is settled.
 func (p *Producer) Init(ctx context.Context) error {
-	p.ready = false
+	p.ready, p.begunAt = false, time.Time{}
 	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	var response *sarama.InitProducerIDResponse
@@ -90,6 +92,21 @@ func (p *Producer) Init(ctx context.Context) error {
 	return nil
 }
 
+// Begin opens the next transaction ahead of time, which takes a round trip out of its Commit. It holds
+// nothing yet, so it blocks no reader, but its timeout runs: follow it soon with Commit or Abandon.
+func (p *Producer) Begin(ctx context.Context, session *Session) {
+	if !p.ready || !p.begunAt.IsZero() {
+		return
+	}
+	p.begunAt = time.Now()
+	ctx, cancel := context.WithTimeout(ctx, p.cluster.config.TransactionTimeout/4)
+	defer cancel()
+	p.ready = p.enrolGroup(ctx, session.member.group) == nil
+}
+
+// Abandon leaves a transaction that was only begun for the next Init to abort.
+func (p *Producer) Abandon() { p.ready = p.ready && p.begunAt.IsZero() }
+
 // Commit runs one transaction on a Ready producer. An Aborted one's error may be a *RefusedError or ErrSessionOver.
 func (p *Producer) Commit(ctx context.Context, txn Transaction) (Outcome, error) {
 	if !p.ready {
@@ -98,30 +115,39 @@ func (p *Producer) Commit(ctx context.Context, txn Transaction) (Outcome, error)
 	if len(txn.Records)+len(txn.Offsets) == 0 {
 		return Committed, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.cluster.config.TransactionTimeout)
+	begun := !p.begunAt.IsZero()
+	ctx, cancel := context.WithDeadline(ctx, cmp.Or(p.begunAt, time.Now()).Add(p.cluster.config.TransactionTimeout))
 	defer cancel()
-	p.ready = false
-	if err := p.cluster.whileReachable(ctx, func(ctx context.Context) error { return p.write(ctx, txn) }); err != nil {
+	p.ready, p.begunAt = false, time.Time{}
+	if err := p.cluster.whileReachable(ctx, func(ctx context.Context) error { return p.write(ctx, txn, begun) }); err != nil {
 		return Aborted, err
 	}
 	return p.end(ctx)
 }
 
-func (p *Producer) write(ctx context.Context, txn Transaction) error {
+func (p *Producer) write(ctx context.Context, txn Transaction, begun bool) error {
 	steps, ctx := errgroup.WithContext(ctx)
 	if len(txn.Offsets) > 0 {
 		steps.Go(func() error { return p.cluster.checkTopicIDs(ctx, txn.Offsets) })
 	}
+	// The coordinator takes one change to a transaction at a time. All else goes side by side.
 	steps.Go(func() error {
-		// The coordinator takes one change to a transaction at a time, so offsets wait for the partitions.
-		if len(txn.Records) > 0 {
-			output := p.newOutput(txn.Records)
-			if err := output.enrol(ctx); err != nil {
-				return err
+		if len(txn.Offsets) > 0 {
+			if !begun {
+				if err := p.enrolGroup(ctx, txn.Session.member.group); err != nil {
+					return err
+				}
 			}
-			steps.Go(func() error { return output.send(ctx) })
+			steps.Go(func() error { return p.sendOffsets(ctx, txn.Session, txn.Offsets) })
 		}
-		return p.sendOffsets(ctx, txn.Session, txn.Offsets)
+		if len(txn.Records) == 0 {
+			return nil
+		}
+		output := p.newOutput(txn.Records)
+		if err := output.enrol(ctx); err != nil {
+			return err
+		}
+		return output.send(ctx)
 	})
 	return steps.Wait()
 }
@@ -160,28 +186,29 @@ func (p *Producer) sequencesRunOut() bool {
 	return false
 }
 
-func (p *Producer) sendOffsets(ctx context.Context, session *Session, offsets []Offset) error {
-	if len(offsets) == 0 {
-		return nil
-	}
-	member := session.member
+func (p *Producer) enrolGroup(ctx context.Context, group string) error {
 	err := p.atCoordinator(ctx, passingAndSettled, func(b *sarama.Broker) error {
-		response, err := b.AddOffsetsToTxn(&sarama.AddOffsetsToTxnRequest{Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch, GroupID: member.group})
+		response, err := b.AddOffsetsToTxn(&sarama.AddOffsetsToTxnRequest{Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch, GroupID: group})
 		if err != nil {
 			return err
 		}
 		return answer(response.Err)
 	})
 	if err != nil {
-		return fmt.Errorf("adding group %q to the transaction: %w", member.group, err)
+		return fmt.Errorf("adding group %q to the transaction: %w", group, err)
 	}
+	return nil
+}
+
+func (p *Producer) sendOffsets(ctx context.Context, session *Session, offsets []Offset) error {
+	member := session.member
 	// With the generation, the broker refuses a member whose partitions have moved on (KIP-447).
 	request := &sarama.TxnOffsetCommitRequest{
 		Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch,
 		GroupID: member.group, GenerationID: session.generation, MemberID: session.memberID, GroupInstanceID: &member.instanceID,
 		Topics: offsetsByTopic(offsets),
 	}
-	err = persist(ctx, passingAndSettled, func() error {
+	err := persist(ctx, passingAndSettled, func() error {
 		return member.atCoordinator(ctx, func(b *sarama.Broker) error {
 			response, err := b.TxnOffsetCommit(request)
 			if err != nil {

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	beginAhead     = 200 * time.Millisecond // well within the shortest transaction timeout
 	mostLoadBytes  = 8 << 20
 	leastLoadBytes = 16 << 10
 )
@@ -28,6 +29,8 @@ type Load struct {
 	Offsets []kafkatx.Offset
 	Session *kafkatx.Session
 	Spacing time.Duration // the least time from this commit's beginning to the next's
+
+	Imminent bool // with nothing to take: there will be in a moment
 }
 
 // Result is what became of a Load.
@@ -53,6 +56,7 @@ type Committer struct {
 	log        *slog.Logger
 	wake       chan struct{}
 	loadBytes  int
+	abandonAt  <-chan time.Time // set while a transaction is begun ahead
 	used       bool
 	complained bool
 
@@ -116,15 +120,14 @@ func (c *Committer) setTrouble(err error) {
 
 // Run commits what the source offers until ctx ends.
 func (c *Committer) Run(ctx context.Context, source Source) {
+	defer c.abandon()
 	for aborts := 0; c.Prepare(ctx); {
 		load, ok := source.Take(c.loadBytes)
 		if !ok {
-			select {
-			case <-c.wake:
-			case <-ctx.Done():
-			}
+			c.await(ctx, load)
 			continue
 		}
+		c.abandonAt = nil
 		began := time.Now()
 		result := c.commit(ctx, load)
 		c.count(result, time.Since(began))
@@ -139,6 +142,25 @@ func (c *Committer) Run(ctx context.Context, source Source) {
 			aborts++
 		}
 	}
+}
+
+// await waits for the source. If a load is about to come, it begins that transaction meanwhile.
+func (c *Committer) await(ctx context.Context, next Load) {
+	if next.Imminent && c.abandonAt == nil {
+		c.used, c.abandonAt = true, time.After(beginAhead)
+		c.producer.Begin(ctx, next.Session)
+	}
+	select {
+	case <-c.wake:
+	case <-ctx.Done():
+	case <-c.abandonAt:
+		c.abandon()
+	}
+}
+
+func (c *Committer) abandon() {
+	c.abandonAt = nil
+	c.producer.Abandon()
 }
 
 // Close settles a transaction that was cut short, so that readers need not wait for its timeout.

@@ -42,7 +42,9 @@ func (p *partition) Add(fetched kafkatx.Fetched) {
 	p.fetched, p.filterErrors = fetched.Next, append(p.filterErrors, failures...)
 	p.window.Add(records, fetched.Next, now)
 	s.changed(p)
-	s.dispatch(now)
+	if s.dispatch(now); s.imminent() {
+		s.committer.Wake()
+	}
 }
 
 func (p *partition) Stalled(err error) {
