@@ -43,7 +43,7 @@ fuzz: ## Run each fuzz target for FUZZTIME (30s)
 	done
 
 torture: ## Break three real brokers and the gateway, then check the history (DURATION, SEED)
-	go test -tags torture -count=1 -v -timeout 0 ./test/torture
+	go test -tags torture -count=1 -v -timeout 0 -run Torture ./test/torture
 
 bench: ## Measure speed beside plain HTTP
 	go test -tags bench -count=1 -v -timeout 0 $(if $(RUN),-run '$(RUN)') ./test/bench

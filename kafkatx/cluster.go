@@ -51,6 +51,7 @@ type Cluster struct {
 	preferred    string // the broker that last answered a question that any could
 	topics       map[string]*trackedTopic
 	coordinators map[coordinatorKey]string
+	answeredAt   time.Time
 	trouble      error
 	reachable    context.Context // ends, with the cause, when trouble begins
 	unreachable  context.CancelCauseFunc
@@ -101,11 +102,12 @@ func (c *Cluster) Health() error {
 func (c *Cluster) watch(ctx context.Context) {
 	for {
 		names := c.topicsInUse()
+		began := time.Now()
 		err := c.refresh(ctx, names...)
 		if ctx.Err() != nil {
 			return
 		}
-		c.setHealth(err)
+		c.setHealth(err, began)
 		c.pool.closeUnused()
 		interval, cancel := context.WithTimeout(ctx, watchInterval)
 		c.secondOpinion(interval, names)
@@ -114,7 +116,7 @@ func (c *Cluster) watch(ctx context.Context) {
 	}
 }
 
-func (c *Cluster) setHealth(err error) {
+func (c *Cluster) setHealth(err error, askedAt time.Time) {
 	if err != nil {
 		err = problem.New(problem.KafkaUnavailable,
 			"Kafka is unreachable at %s (%v); check that it is running, and that --brokers and its advertised.listeners name addresses that the gateway can reach",
@@ -122,6 +124,9 @@ func (c *Cluster) setHealth(err error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.answeredAt.After(askedAt) { // someone else's question got through meanwhile
+		err = nil
+	}
 	switch {
 	case err != nil && c.trouble == nil:
 		c.config.Log.Error("no broker answers", "error", err)

@@ -51,7 +51,7 @@ func (c *Cluster) missingLog(ctx context.Context, log ownLog) error {
 	defer cancel()
 	layouts, err := c.freshLayouts(ctx, log.topic)
 	if err != nil {
-		return nil //nolint:nilerr // no diagnosis
+		return nil
 	}
 	c.mu.RLock()
 	brokers := c.brokers

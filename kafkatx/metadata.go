@@ -143,7 +143,7 @@ func (c *Cluster) metadata(ctx context.Context, names []string) (*sarama.Metadat
 	}
 	c.mu.Lock()
 	before := c.brokers
-	c.brokers, c.controller = brokers, response.ControllerID
+	c.brokers, c.controller, c.answeredAt = brokers, response.ControllerID, time.Now()
 	c.mu.Unlock()
 	for id, address := range before {
 		if brokers[id] != address {

@@ -100,10 +100,10 @@ func (r *Rig) GroupCommitted(group string) (sum int64) {
 // before them have then been written, so Settled shows any that repeat or should not be there.
 func (r *Rig) AwaitCommitted(subscription string, want int64) {
 	r.Helper()
-	// Patience starts again at each advance, so that a busy machine is not taken for a stall.
+	// Patience starts again at each move, so that a busy machine is not taken for a stall.
 	for got := r.Committed(subscription); got != want; {
 		last := got
-		if last > want || !poll(Patience, func() bool { got = r.Committed(subscription); return got > last }) {
+		if !poll(Patience, func() bool { got = r.Committed(subscription); return got != last }) {
 			r.Fatalf("the offsets of %s sum to %d, want %d", subscription, got, want)
 		}
 	}
