@@ -94,14 +94,16 @@ func (p *Producer) Init(ctx context.Context) error {
 
 // Begin opens the next transaction ahead of time, which takes a round trip out of its Commit. It holds
 // nothing yet, so it blocks no reader, but its timeout runs: follow it soon with Commit or Abandon.
-func (p *Producer) Begin(ctx context.Context, session *Session) {
+func (p *Producer) Begin(ctx context.Context, session *Session) error {
 	if !p.ready || !p.begunAt.IsZero() {
-		return
+		return nil
 	}
 	p.begunAt = time.Now()
 	ctx, cancel := context.WithTimeout(ctx, p.cluster.config.TransactionTimeout/4)
 	defer cancel()
-	p.ready = p.enrolGroup(ctx, session.member.group) == nil
+	err := p.enrolGroup(ctx, session.member.group)
+	p.ready = err == nil
+	return err
 }
 
 // Abandon leaves a transaction that was only begun for the next Init to abort.

@@ -57,6 +57,7 @@ type Committer struct {
 	wake       chan struct{}
 	loadBytes  int
 	abandonAt  <-chan time.Time // set while a transaction is begun ahead
+	misled     bool             // one was begun in vain since the last commit, and the request may hang on
 	used       bool
 	complained bool
 
@@ -127,7 +128,7 @@ func (c *Committer) Run(ctx context.Context, source Source) {
 			c.await(ctx, load)
 			continue
 		}
-		c.abandonAt = nil
+		c.abandonAt, c.misled = nil, false
 		began := time.Now()
 		result := c.commit(ctx, load)
 		c.count(result, time.Since(began))
@@ -146,14 +147,18 @@ func (c *Committer) Run(ctx context.Context, source Source) {
 
 // await waits for the source. If a load is about to come, it begins that transaction meanwhile.
 func (c *Committer) await(ctx context.Context, next Load) {
-	if next.Imminent && c.abandonAt == nil {
+	if next.Imminent && c.abandonAt == nil && !c.misled {
 		c.used, c.abandonAt = true, time.After(beginAhead)
-		c.producer.Begin(ctx, next.Session)
+		if err := c.producer.Begin(ctx, next.Session); err != nil && ctx.Err() == nil {
+			c.log.Warn("could not begin a transaction", "error", err)
+			c.meter.ProducerReplaced()
+		}
 	}
 	select {
 	case <-c.wake:
 	case <-ctx.Done():
 	case <-c.abandonAt:
+		c.misled = true
 		c.abandon()
 	}
 }

@@ -58,10 +58,10 @@ func Open(letter *record.Record) record.Record {
 	r := *letter
 	r.Headers = ownHeaders(letter)
 	name := field(letter, "topic")
-	partition, badPartition := strconv.ParseInt(field(letter, "partition"), 10, 32)
-	offset, badOffset := strconv.ParseInt(field(letter, "offset"), 10, 64)
+	partition, badPartition := strconv.ParseUint(field(letter, "partition"), 10, 31)
+	offset, badOffset := strconv.ParseUint(field(letter, "offset"), 10, 63)
 	if topic.ValidName(name) == nil && badPartition == nil && badOffset == nil {
-		r.Topic, r.Partition, r.Offset = name, int32(partition), offset
+		r.Topic, r.Partition, r.Offset = name, int32(partition), int64(offset)
 	}
 	if at, err := time.Parse(time.RFC3339Nano, field(letter, "timestamp")); err == nil {
 		r.Timestamp = at

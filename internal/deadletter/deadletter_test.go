@@ -41,3 +41,18 @@ func TestALetterWithSpoiltCoordinatesKeepsItsOwn(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func FuzzALetterOpensToALegalPlaceWhateverItsHeaders(f *testing.F) {
+	f.Add("orders", "3", "41", "2026-01-02T03:04:05.678Z")
+	f.Add("a\r\nb", "-1", "-1", "")
+	f.Add("orders", "-1", "7", "")
+	f.Fuzz(func(t *testing.T, name, partition, offset, timestamp string) {
+		letter := record.Record{Topic: "dead"}
+		for field, value := range map[string]string{"topic": name, "partition": partition, "offset": offset, "timestamp": timestamp} {
+			letter.Headers = append(letter.Headers, record.Header{Key: []byte("gateway.error." + field), Value: []byte(value)})
+		}
+		if r := deadletter.Open(&letter); topic.ValidName(r.Topic) != nil || r.Partition < 0 || r.Offset < 0 || r.Headers != nil {
+			t.Errorf("got %+v", r)
+		}
+	})
+}

@@ -31,11 +31,10 @@ func (s *session) Take(maxBytes int) (commit.Load, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	load := commit.Load{Session: s.group}
-	unfinished, finished, pressed := 0, 0, false
+	waiting, finished, pressed := 0, 0, false
 	first := rand.Int() // so that no partition is always the one that maxBytes leaves out
 	for i := range s.partitions {
 		p := s.partitions[(first%len(s.partitions)+i)%len(s.partitions)]
-		unfinished += p.window.Unfinished()
 		entries, next := p.window.Finished(maxBytes)
 		if next == p.committed.Next {
 			continue
@@ -45,6 +44,8 @@ func (s *session) Take(maxBytes int) (commit.Load, bool) {
 			maxBytes -= entry.Outputs.Bytes
 			finished += len(entry.Records)
 		}
+		// Only a partition that moves counts: the backlog of a stuck one must not delay the others.
+		waiting += p.window.Unfinished() - p.inFlight*s.sub.Batch.MaxRecords
 		pressed = pressed || p.window.Crowded()
 		offset := p.offsetAt(next)
 		load.Offsets = append(load.Offsets, offset)
@@ -56,7 +57,7 @@ func (s *session) Take(maxBytes int) (commit.Load, bool) {
 	}
 	now := time.Now()
 	if maxBytes > 0 && !pressed && !s.closing {
-		load.Spacing = spacing(unfinished-s.inFlight*s.sub.Batch.MaxRecords, finished, now.Sub(s.lastTake))
+		load.Spacing = spacing(waiting, finished, now.Sub(s.lastTake))
 	}
 	s.lastTake = now
 	return load, true

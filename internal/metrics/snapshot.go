@@ -16,7 +16,7 @@ var (
 	stateGauge  = gauge("oncehook_subscription_state", "1 for the state that the subscription is in, 0 for the others.", "state")
 	lagGauge    = gauge("oncehook_lag_records", "Offsets between the committed ones and the ends of the partitions. Absent while unknown.")
 	lostGauge   = gauge("oncehook_lost_records", "Offsets that retention removed before they were delivered. Absent while unknown.")
-	ageGauge    = gauge("oncehook_oldest_unfinished_record_age_seconds", "Age, by its timestamp, of the oldest record that is fetched and not committed; 0 if there is none.")
+	ageGauge    = gauge("oncehook_oldest_unfinished_record_age_seconds", "Age, by its timestamp, of the oldest record that is fetched and not yet finished; 0 if there is none.")
 	stagedGauge = gauge("oncehook_staged_bytes", "Memory held by outputs that wait for their commit.")
 
 	states = []subscription.State{

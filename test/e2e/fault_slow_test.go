@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -32,4 +33,28 @@ func TestLoadTooLargeToCommitInTimeShrinks(t *testing.T) {
 	}), M{"ordering": "none", "concurrency": 2})
 	g.AwaitCommitted(name, records)
 	g.ExactlyOnce(out, records)
+}
+
+// After a quick success the gateway begins the next transaction early, which a slow request then leaves empty.
+func TestWebhookThatTurnsSlowCommitsAndWastesOneEpoch(t *testing.T) {
+	t.Parallel()
+	g, proxy := serveBehindProxy(t)
+	s := newTroubled(g)
+	s.subscribe(nil)
+	s.feed(20)
+	s.drain()
+	var epochs, heartbeats atomic.Int32
+	proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+		if counter := map[kmsg.Key]*atomic.Int32{kmsg.InitProducerID: &epochs, kmsg.Heartbeat: &heartbeats}[request.Key]; counter != nil {
+			counter.Add(1)
+		}
+		return harness.Fault{}
+	})
+	release := s.hold(20)
+	s.feed(1)
+	s.Until(harness.Patience, "two heartbeats", func() bool { return heartbeats.Load() >= 2 })
+	close(release)
+	s.drain()
+	s.Equal("outputs", s.outputs(), upTo(21))
+	s.Equal("at most one new epoch", epochs.Load() <= 1, true)
 }
