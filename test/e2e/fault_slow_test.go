@@ -45,10 +45,15 @@ func TestWebhookThatTurnsSlowCommitsAndWastesOneEpoch(t *testing.T) {
 	s.drain()
 	var epochs, heartbeats atomic.Int32
 	proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
-		if counter := map[kmsg.Key]*atomic.Int32{kmsg.InitProducerID: &epochs, kmsg.Heartbeat: &heartbeats}[request.Key]; counter != nil {
-			counter.Add(1)
+		if request.Key == kmsg.Heartbeat {
+			heartbeats.Add(1)
 		}
-		return harness.Fault{}
+		// Kafka answers CONCURRENT_TRANSACTIONS while it aborts, so one epoch can take several requests.
+		return harness.Fault{Answered: func(answer kmsg.Response) {
+			if granted, ok := answer.(*kmsg.InitProducerIDResponse); ok && granted.ErrorCode == 0 {
+				epochs.Add(1)
+			}
+		}}
 	})
 	release := s.hold(20)
 	s.feed(1)
