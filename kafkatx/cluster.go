@@ -34,6 +34,7 @@ type Config struct {
 	Brokers            []string
 	Security           Security
 	ClientID           string
+	Rack               string // where the gateway runs, so that it may fetch from a replica nearby
 	Compression        string // none, gzip, snappy, lz4 or zstd
 	TransactionTimeout time.Duration
 	CreateMissing      bool // make a topic when it is first published or subscribed to

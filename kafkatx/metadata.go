@@ -24,6 +24,7 @@ const (
 // layout is a topic as one answer showed it. It never changes.
 type layout struct {
 	id       string // empty before Kafka 2.8
+	cluster  string // the id of the cluster that answered
 	leaders  []leader
 	replicas int16
 	internal bool
@@ -104,7 +105,8 @@ func (c *Cluster) refresh(ctx context.Context, names ...string) error {
 			tracked = &trackedTopic{layout: &layout{}}
 			c.topics[metadata.Name] = tracked
 		}
-		if next := newLayout(metadata); tracked.doubts(next, askedAt) {
+		next := newLayout(metadata)
+		if next.cluster = clusterID(response); tracked.doubts(next, askedAt) {
 			c.preferred = "" // let the other brokers have their say
 		} else {
 			tracked.update(next, askedAt)

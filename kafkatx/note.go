@@ -1,0 +1,43 @@
+package kafkatx
+
+import (
+	"encoding/json"
+
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+// Offset is a group's place in one partition.
+type Offset struct {
+	topic.Partition
+	Next    int64  // the first offset not yet dealt with
+	TopicID string // empty if another program committed it, or the broker has no topic ids
+	Lost    int64  // offsets that retention removed before they were read, in all
+	Epoch   int64  // of the last seek before it
+}
+
+// offsetNote rides in a committed offset's metadata. Fields may be added, and none ever changed.
+type offsetNote struct {
+	Oncehook int    `json:"oncehook"`
+	TopicID  string `json:"topic_id,omitempty"`
+	Lost     int64  `json:"lost,omitempty"`
+	Epoch    int64  `json:"epoch,omitempty"`
+}
+
+func (o Offset) note() *string {
+	encoded, _ := json.Marshal(offsetNote{Oncehook: 1, TopicID: o.TopicID, Lost: o.Lost, Epoch: o.Epoch}) //nolint:errchkjson // numbers and text
+	return new(string(encoded))
+}
+
+// readOffset takes metadata that is not a note for another program's, and keeps the offset.
+func readOffset(p topic.Partition, next int64, metadata string) Offset {
+	var note offsetNote
+	if json.Unmarshal([]byte(metadata), &note) != nil || note.Oncehook < 1 {
+		return Offset{Partition: p, Next: next}
+	}
+	return Offset{Partition: p, Next: next, TopicID: note.TopicID, Lost: note.Lost, Epoch: note.Epoch}
+}
+
+// Of reports whether the offset is of the topic that has this id, and not of an earlier one by the same name.
+func (o Offset) Of(topicID string) bool {
+	return o.TopicID == "" || topicID == "" || o.TopicID == topicID
+}
