@@ -1036,6 +1036,35 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/Other"}
 
+  /v1/cluster/adopt:
+    post:
+      operationId: adoptCluster
+      tags: [repair]
+      summary: Go on in another Kafka cluster
+      description: |
+        When `--brokers` leads to another cluster than the one that the stored offsets belong to, every subscription is
+        `blocked`, and whatever would store an offset gets 409 `other_cluster`. After this call, each subscription and table
+        goes on from its consumer group's offsets in the connected cluster, within a second on every replica. A partition that
+        has records and no offset there stays blocked until a seek. A redrive under way ends, and can be asked for again.
+        On the same cluster the call changes nothing. It needs the admin key, if there is one.
+      responses:
+        "200":
+          description: The connected cluster is the gateway's.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cluster_id, previous]
+                properties:
+                  cluster_id: {type: string, description: The id of the connected cluster.}
+                  previous: {type: string, description: The id that was stored before the call.}
+              example: {cluster_id: 4L6g3nShT-eMCtK--X86sw, previous: q1Sh-9_ISia_zwGINzRvyQ}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Other"}
+
   /v1/keys:
     post:
       operationId: createKey
@@ -1661,7 +1690,7 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
           example: {title: Gateway Timeout, status: 504, code: outcome_unknown, detail: "the commit was sent and not answered"}
     Other:
-      description: "Any other problem, such as `internal`."
+      description: "Any other problem, such as `internal`, or 409 `other_cluster` from a route that would store an offset."
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -1703,6 +1732,7 @@ components:
             - table_unavailable
             - table_not_found
             - table_in_use
+            - other_cluster
             - key_not_found
             - transaction_not_found
             - outcome_unknown

@@ -24,6 +24,7 @@ var statuses = map[problem.Code]int{
 	problem.NameTaken:            http.StatusConflict,
 	problem.GroupActive:          http.StatusConflict,
 	problem.NotPaused:            http.StatusConflict,
+	problem.OtherCluster:         http.StatusConflict,
 	problem.NotStuck:             http.StatusConflict,
 	problem.DeadLetterFailed:     http.StatusConflict,
 	problem.TableInUse:           http.StatusConflict,

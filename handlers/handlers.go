@@ -73,6 +73,8 @@ type Subscriptions interface {
 	Attempts(ctx context.Context, name string) ([]subscription.Attempt, error)
 	// Redrive starts to deliver the dead letters that were not yet redriven.
 	Redrive(ctx context.Context, name string) error
+	// AdoptCluster moves every subscription and table to the connected Kafka cluster, at its group's offsets there.
+	AdoptCluster(ctx context.Context) (previous, connected string, err error)
 }
 
 // Topics reads and makes topics.

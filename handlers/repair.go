@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"time"
@@ -85,15 +86,17 @@ func (a *api) readCommand(r *http.Request) (name string, body []byte, err error)
 	return name, body, err
 }
 
-// readBareCommand refuses any field. Its sender would mean to narrow the command, and get all of it.
+// readBareCommand is readCommand for a route that takes no fields.
 func (a *api) readBareCommand(r *http.Request) (name string, err error) {
 	name, body, err := a.readCommand(r)
-	if err != nil || len(bytes.TrimSpace(body)) == 0 {
-		return name, err
-	}
+	return name, cmp.Or(err, checkNoFields(body, "the whole subscription"))
+}
+
+// checkNoFields refuses any field. Its sender would mean to narrow the command, and get all of it.
+func checkNoFields(body []byte, scope string) error {
 	var fields map[string]json.RawMessage
-	if json.Unmarshal(body, &fields) != nil || len(fields) > 0 {
-		return "", problem.New(problem.InvalidRequest, "this route takes no fields, and acts on the whole subscription; send no body, or {}")
+	if len(bytes.TrimSpace(body)) > 0 && (json.Unmarshal(body, &fields) != nil || len(fields) > 0) {
+		return problem.New(problem.InvalidRequest, "this route takes no fields, and acts on %s; send no body, or {}", scope)
 	}
-	return name, nil
+	return nil
 }

@@ -65,6 +65,8 @@ func (a *api) routes() []route {
 		{"GET", "/v1/topics/{topic}", seesTopic, nil, a.getTopic},
 		{"GET", "/v1/topics/{topic}/records", readsTopic, browseParameters, a.browse},
 
+		{"POST", "/v1/cluster/adopt", admin, nil, a.adoptCluster},
+
 		{"POST", "/v1/keys", adminKey, nil, a.createKey},
 		{"GET", "/v1/keys", adminKey, listParameters, a.listKeys},
 		{"DELETE", "/v1/keys/{name}", adminKey, nil, a.deleteKey},

@@ -19,6 +19,7 @@ const (
 	public rule = iota + 1
 	anyKey
 	adminKey
+	admin     // the admin key, or any caller if there is none
 	writesAny // write is not empty
 
 	// These are decided by the path, before the handler runs and before anything is looked up for a stranger.
@@ -70,6 +71,11 @@ func (a *api) authorize(r *http.Request, caller access.Caller, rule rule) error 
 		return nil
 	case adminKey:
 		return a.checkAdmin(caller)
+	case admin:
+		if !caller.IsAdmin() {
+			return errNotAdmin
+		}
+		return nil
 	case writesAny:
 		if len(caller.Write) == 0 {
 			return errNoWriter

@@ -107,6 +107,7 @@ func tooWeak() map[rule][]access.Rights {
 	nothing := access.Rights{Read: mine, Write: mine, Manage: mine}
 	return map[rule][]access.Rights{
 		adminKey:          {access.Admin.Rights},
+		admin:             {access.Admin.Rights},
 		writesAny:         {{Read: all, Manage: all}},
 		ownsTransaction:   {access.Admin.Rights},
 		seesTopic:         {{Read: mine, Write: mine, Manage: all}},

@@ -1,52 +1,50 @@
 package kafkatx
 
 import (
-	"bytes"
 	"hash/crc32"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/IBM/sarama"
 )
 
-const stampPrefix = "oncehook stamp "
-
-func (m *Member) metadata() *sarama.ConsumerGroupMemberMetadata {
-	return &sarama.ConsumerGroupMemberMetadata{Topics: m.topics, UserData: strconv.AppendInt([]byte(stampPrefix), m.stamp, 10)}
-}
-
-// stampOf is zero for a member that is no gateway.
-func stampOf(member sarama.ConsumerGroupMemberMetadata) int64 {
-	digits, ours := bytes.CutPrefix(member.UserData, []byte(stampPrefix))
-	if stamp, err := strconv.ParseInt(string(digits), 10, 64); ours && err == nil {
-		return stamp
+// rightfulOwner is the owner whose members may read: the one that was in the group first.
+func rightfulOwner(members map[string]sarama.ConsumerGroupMemberMetadata) string {
+	var best claim
+	for _, id := range slices.Sorted(maps.Keys(members)) {
+		if c := claimOf(members[id]); best.Owner == "" || (c.Admitted && !best.Admitted) {
+			best = c
+		}
 	}
-	return 0
+	return best.Owner
 }
 
-// assign deals the partitions round the members with the highest stamp, which all read the same topics.
+// assign deals the partitions round the rightful owner's members with the highest stamp.
 // A replica that has not heard of a pause, a seek or a new webhook thus stops as soon as one that has joins.
 //
 // Each group begins its round at another member, or all the subscriptions of one partition would fall to one replica.
 func assign(group string, members map[string]sarama.ConsumerGroupMemberMetadata, layouts map[string]*layout) sarama.BalanceStrategyPlan {
-	var current []string
+	owner := rightfulOwner(members)
+	var newest int64
+	readers := map[string][]string{} // by topic
 	for _, id := range slices.Sorted(maps.Keys(members)) {
-		switch stamp := stampOf(members[id]); {
-		case current == nil || stamp > stampOf(members[current[0]]):
-			current = []string{id}
-		case stamp == stampOf(members[current[0]]):
-			current = append(current, id)
+		c := claimOf(members[id])
+		if c.Owner != owner || c.Stamp < newest {
+			continue
+		}
+		if c.Stamp > newest {
+			newest = c.Stamp
+			clear(readers)
+		}
+		for _, name := range members[id].Topics {
+			readers[name] = append(readers[name], id)
 		}
 	}
 	plan := sarama.BalanceStrategyPlan{}
-	if current == nil {
-		return plan
-	}
 	turn := int(crc32.ChecksumIEEE([]byte(group)) >> 8)
-	for _, name := range slices.Sorted(slices.Values(members[current[0]].Topics)) {
+	for _, name := range slices.Sorted(maps.Keys(readers)) {
 		for _, p := range layouts[name].partitions(name) {
-			plan.Add(current[turn%len(current)], name, p.Index)
+			plan.Add(readers[name][turn%len(readers[name])], name, p.Index)
 			turn++
 		}
 	}

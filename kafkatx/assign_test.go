@@ -7,10 +7,14 @@ import (
 	"github.com/IBM/sarama"
 )
 
+func member(claim string, topics ...string) sarama.ConsumerGroupMemberMetadata {
+	return sarama.ConsumerGroupMemberMetadata{Topics: topics, UserData: []byte(claim)}
+}
+
 func stamped(stamps ...int64) map[string]sarama.ConsumerGroupMemberMetadata {
 	members := map[string]sarama.ConsumerGroupMemberMetadata{}
 	for i, stamp := range stamps {
-		members[fmt.Sprint("m", i)] = *(&Member{topics: []string{"orders"}, stamp: stamp}).metadata()
+		members[fmt.Sprint("m", i)] = member(fmt.Sprint(stampPrefix, stamp), "orders")
 	}
 	return members
 }
@@ -37,5 +41,25 @@ func TestGroupsOfOnePartitionSpreadOverTheMembers(t *testing.T) {
 	}
 	if min(held["m0"], held["m1"], held["m2"]) < 70 {
 		t.Errorf("300 groups fell as %v", held)
+	}
+}
+
+func TestNewcomerOfAnotherOwnerGetsNothingWhateverItsStamp(t *testing.T) {
+	members := map[string]sarama.ConsumerGroupMemberMetadata{
+		"a": member(`{"owner": "theirs", "stamp": 9}`, "orders"),
+		"b": member(`{"owner": "ours", "stamp": 1, "admitted": true}`, "orders"),
+		"c": member(`{"owner": "ours", "stamp": 1}`, "orders"),
+	}
+	plan := assign("group", members, ordersOf(2))
+	if owner := rightfulOwner(members); owner != "ours" || len(plan["b"]["orders"]) != 1 || len(plan["c"]["orders"]) != 1 {
+		t.Errorf("the owner is %q and the plan %v, want ours, and a partition each for b and c", owner, plan)
+	}
+}
+
+func TestNoMemberGetsATopicThatItDidNotAskFor(t *testing.T) {
+	members, layouts := stamped(1), ordersOf(2)
+	members["other"], layouts["refunds"] = member(stampPrefix+"1", "refunds"), layouts["orders"]
+	if got, want := fmt.Sprint(assign("group", members, layouts)), "map[m0:map[orders:[0 1]] other:map[refunds:[0 1]]]"; got != want {
+		t.Errorf("the plan is %s, want %s", got, want)
 	}
 }

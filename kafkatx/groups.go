@@ -13,6 +13,7 @@ import (
 type consumer struct {
 	instanceID     *string
 	clientID, host string
+	owner          string // empty unless it is a gateway in a stable group
 }
 
 // CheckGroupFree returns a GroupActive problem if anyone but this instance consumes in the group.
@@ -49,7 +50,11 @@ func classicConsumers(b *sarama.Broker, group string) (consumers []consumer, err
 		return nil, sarama.ErrIncompleteResponse
 	}
 	for _, member := range response.Groups[0].Members {
-		consumers = append(consumers, consumer{member.GroupInstanceId, member.ClientId, member.ClientHost})
+		found := consumer{instanceID: member.GroupInstanceId, clientID: member.ClientId, host: member.ClientHost}
+		if metadata, err := member.GetMemberMetadata(); err == nil && metadata != nil {
+			found.owner = claimOf(*metadata).Owner
+		}
+		consumers = append(consumers, found)
 	}
 	return consumers, unlessAbsent(sarama.KError(response.Groups[0].ErrorCode))
 }
@@ -67,7 +72,7 @@ func modernConsumers(b *sarama.Broker, group string) (consumers []consumer, err 
 		return nil, sarama.ErrIncompleteResponse
 	}
 	for _, member := range response.Groups[0].Members {
-		consumers = append(consumers, consumer{member.InstanceID, member.ClientID, member.ClientHost})
+		consumers = append(consumers, consumer{instanceID: member.InstanceID, clientID: member.ClientID, host: member.ClientHost})
 	}
 	return consumers, unlessAbsent(response.Groups[0].ErrorCode)
 }

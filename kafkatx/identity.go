@@ -19,8 +19,8 @@ func (c *Cluster) ID(ctx context.Context) (id string, err error) {
 }
 
 func clusterID(response *sarama.MetadataResponse) string {
-	if response.ClusterID == nil {
-		return ""
+	if response.ClusterID == nil || *response.ClusterID == "" {
+		return "(none)"
 	}
 	return *response.ClusterID
 }

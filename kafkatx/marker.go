@@ -17,10 +17,11 @@ import (
 const markerFetchBytes = 4 << 10
 
 // Judge says what became of a marker's transaction, by one read_committed fetch at its offset.
+// Another topic by the same name proves nothing: a mirror copies aborted markers as ordinary records.
 func (c *Cluster) Judge(ctx context.Context, m marker.Marker) (verdict marker.Verdict, err error) {
 	err = c.asked(ctx, fmt.Sprintf("read topic %q", m.Topic), func(ctx context.Context) error {
 		l, err := c.existing(ctx, m.Topic)
-		if problem.Is(err, problem.TopicNotFound) || (err == nil && m.Index >= l.count()) {
+		if problem.Is(err, problem.TopicNotFound) || (err == nil && (m.Index >= l.count() || (m.TopicID != "" && l.id != m.TopicID))) {
 			verdict = marker.Lost
 			return nil
 		}
@@ -31,9 +32,7 @@ func (c *Cluster) Judge(ctx context.Context, m marker.Marker) (verdict marker.Ve
 		if err != nil {
 			return err
 		}
-		if verdict = judge(m, block); verdict == marker.Pending && l.id != m.TopicID {
-			verdict = marker.Lost // the offset is one of another topic by this name
-		}
+		verdict = judge(m, block)
 		return nil
 	})
 	return verdict, err
@@ -46,7 +45,7 @@ func (c *Cluster) fetchMarker(ctx context.Context, m marker.Marker) (*sarama.Fet
 	}
 	request := &sarama.FetchRequest{Version: 11, MaxBytes: markerFetchBytes, Isolation: sarama.ReadCommitted, SessionEpoch: -1}
 	request.AddBlock(m.Topic, m.Index, m.Offset, markerFetchBytes, epoch)
-	response, err := c.sendFetch(ctx, controlLane, address, request)
+	response, err := c.sendFetch(ctx, fetchLane, address, request)
 	if err != nil {
 		return nil, err
 	}

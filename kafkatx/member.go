@@ -2,8 +2,8 @@ package kafkatx
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,14 +26,16 @@ type Member struct {
 	group      string
 	instanceID string
 	topics     []string
+	owner      string
 	stamp      int64
 	memberID   string
+	admitted   bool // its last join gave it a session
 	mixUps     mixUps
 }
 
-// Member makes a member that has not joined yet. Only the members with the group's highest stamp get partitions.
-func (c *Cluster) Member(group, instanceID string, topics []string, stamp int64) *Member {
-	return &Member{cluster: c, group: group, instanceID: instanceID, topics: topics, stamp: stamp}
+// Member makes a member that has not joined yet.
+func (c *Cluster) Member(as Membership) *Member {
+	return &Member{cluster: c, group: as.Group, instanceID: as.InstanceID, topics: as.Topics, owner: as.Owner, stamp: as.Stamp}
 }
 
 // Join begins a session. Everything that the last one began must have ended, commits above all:
@@ -55,7 +57,9 @@ func (m *Member) Join(ctx context.Context) (*Session, error) {
 		}
 		return err
 	})
-	if err != nil {
+	if m.admitted = err == nil; errors.Is(err, ErrForeignMember) {
+		return nil, err
+	} else if err != nil {
 		return nil, m.diagnose(ctx, err)
 	}
 	m.mixUps = mixUps{unsettled: map[topic.Partition]bool{}} // the coordinator may have been up- or downgraded
@@ -63,8 +67,11 @@ func (m *Member) Join(ctx context.Context) (*Session, error) {
 }
 
 func (m *Member) join(ctx context.Context) (*Session, error) {
-	// A member left behind by a crash would be replaced in silence, keeping its old assignment.
 	if m.memberID == "" {
+		if err := m.checkOwners(ctx); err != nil {
+			return nil, err
+		}
+		// A member left behind by a crash would be replaced in silence, keeping its old assignment.
 		if err := m.Leave(ctx); err != nil {
 			return nil, err
 		}
@@ -90,8 +97,12 @@ func (m *Member) join(ctx context.Context) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(assigned)) {
-		for _, index := range slices.Sorted(slices.Values(assigned[name])) {
+	if owner := string(assigned.UserData); joined.GroupProtocol == ownerProtocol && owner != m.owner {
+		_ = m.Leave(ctx) // if this fails, the session times out
+		return nil, m.foreignMember("it joined first")
+	}
+	for _, name := range slices.Sorted(slices.Values(m.topics)) { // and no other, whatever the leader says
+		for _, index := range slices.Sorted(slices.Values(assigned.Topics[name])) {
 			// A partition that this member cannot see yet ends the session once it can.
 			if l := session.layouts[name]; l != nil && int(index) < len(l.leaders) {
 				session.Partitions = append(session.Partitions, topic.Partition{Topic: name, Index: index})
@@ -106,7 +117,7 @@ func (m *Member) joinGroup(ctx context.Context) (response *sarama.JoinGroupRespo
 		Version: 5, GroupId: m.group, MemberId: m.memberID, GroupInstanceId: &m.instanceID, ProtocolType: "consumer",
 		SessionTimeout: milliseconds32(sessionTimeout), RebalanceTimeout: milliseconds32(rebalanceTimeout),
 	}
-	if err := request.AddGroupProtocolMetadata(sarama.RoundRobinBalanceStrategyName, m.metadata()); err != nil {
+	if err := m.offerProtocols(request); err != nil {
 		return nil, err
 	}
 	err = m.atCoordinator(ctx, func(b *sarama.Broker) (err error) {
@@ -127,11 +138,12 @@ func (m *Member) joinGroup(ctx context.Context) (response *sarama.JoinGroupRespo
 	return response, err
 }
 
-func (m *Member) syncGroup(ctx context.Context, session *Session, members map[string]sarama.ConsumerGroupMemberMetadata) (map[string][]int32, error) {
-	plan := assign(m.group, members, session.layouts)
+// syncGroup returns this member's assignment, whose UserData is the group's rightful owner.
+func (m *Member) syncGroup(ctx context.Context, session *Session, members map[string]sarama.ConsumerGroupMemberMetadata) (*sarama.ConsumerGroupMemberAssignment, error) {
+	plan, owner := assign(m.group, members, session.layouts), []byte(rightfulOwner(members))
 	request := &sarama.SyncGroupRequest{Version: 3, GroupId: m.group, GenerationId: session.generation, MemberId: session.memberID, GroupInstanceId: &m.instanceID}
 	for id := range members {
-		if err := request.AddGroupAssignmentMember(id, &sarama.ConsumerGroupMemberAssignment{Topics: plan[id]}); err != nil {
+		if err := request.AddGroupAssignmentMember(id, &sarama.ConsumerGroupMemberAssignment{Topics: plan[id], UserData: owner}); err != nil {
 			return nil, err
 		}
 	}
@@ -142,14 +154,13 @@ func (m *Member) syncGroup(ctx context.Context, session *Session, members map[st
 		}
 		return answer(response.Err)
 	})
-	if err != nil || len(response.MemberAssignment) == 0 {
-		return nil, err
-	}
-	assignment, err := response.GetMemberAssignment()
 	if err != nil {
 		return nil, err
 	}
-	return assignment.Topics, nil
+	if len(response.MemberAssignment) == 0 {
+		return &sarama.ConsumerGroupMemberAssignment{UserData: []byte(m.owner)}, nil
+	}
+	return response.GetMemberAssignment()
 }
 
 // Leave removes this instance from the group, whichever process joined as it.

@@ -9,22 +9,29 @@ import (
 // Offset is a group's place in one partition.
 type Offset struct {
 	topic.Partition
-	Next    int64  // the first offset not yet dealt with
-	TopicID string // empty if another program committed it, or the broker has no topic ids
+	Next int64 // the first offset not yet dealt with
+
+	// These are kept in the offset's metadata, and are zero if another program committed it.
+	TopicID string // empty if the broker has no topic ids
 	Lost    int64  // offsets that retention removed before they were read, in all
 	Epoch   int64  // of the last seek before it
+	Cluster string // where it was committed; a mirror copies the metadata to other clusters
+	Owner   string // the id of the subscription or table that committed it
 }
 
-// offsetNote rides in a committed offset's metadata. Fields may be added, and none ever changed.
+// offsetNote is a committed offset's metadata. Fields may be added, and none ever changed.
 type offsetNote struct {
 	Oncehook int    `json:"oncehook"`
 	TopicID  string `json:"topic_id,omitempty"`
 	Lost     int64  `json:"lost,omitempty"`
 	Epoch    int64  `json:"epoch,omitempty"`
+	Cluster  string `json:"cluster,omitempty"`
+	Owner    string `json:"owner,omitempty"`
 }
 
 func (o Offset) note() *string {
-	encoded, _ := json.Marshal(offsetNote{Oncehook: 1, TopicID: o.TopicID, Lost: o.Lost, Epoch: o.Epoch}) //nolint:errchkjson // numbers and text
+	note := offsetNote{Oncehook: 1, TopicID: o.TopicID, Lost: o.Lost, Epoch: o.Epoch, Cluster: o.Cluster, Owner: o.Owner}
+	encoded, _ := json.Marshal(note) //nolint:errchkjson // numbers and text
 	return new(string(encoded))
 }
 
@@ -34,7 +41,7 @@ func readOffset(p topic.Partition, next int64, metadata string) Offset {
 	if json.Unmarshal([]byte(metadata), &note) != nil || note.Oncehook < 1 {
 		return Offset{Partition: p, Next: next}
 	}
-	return Offset{Partition: p, Next: next, TopicID: note.TopicID, Lost: note.Lost, Epoch: note.Epoch}
+	return Offset{Partition: p, Next: next, TopicID: note.TopicID, Lost: note.Lost, Epoch: note.Epoch, Cluster: note.Cluster, Owner: note.Owner}
 }
 
 // Of reports whether the offset is of the topic that has this id, and not of an earlier one by the same name.

@@ -14,6 +14,7 @@ import (
 // Groups hold these for years: each must be written so, and read so, by every later version.
 var storedNotes = map[string]Offset{
 	`{"oncehook":1}`: {},
+	`{"oncehook":1,"epoch":2,"cluster":"q1Sh-9_ISia_zwGINzRvyQ","owner":"K5RE"}`: {Epoch: 2, Cluster: "q1Sh-9_ISia_zwGINzRvyQ", Owner: "K5RE"},
 	`{"oncehook":1,"topic_id":"q-8Tz0fZRkC_3v1mYw5bXg"}`:                         {TopicID: "q-8Tz0fZRkC_3v1mYw5bXg"},
 	`{"oncehook":1,"topic_id":"q-8Tz0fZRkC_3v1mYw5bXg","lost":9007199254740993}`: {TopicID: "q-8Tz0fZRkC_3v1mYw5bXg", Lost: 9007199254740993},
 }
@@ -73,11 +74,11 @@ func TestOffsetCommitsWithItsNoteAndOnlyInItsSession(t *testing.T) {
 	name, group := r.Topic(1), r.Name()
 	c := r.connect()
 	p := r.producer(c)
-	first := r.join(c.Member(group, "node", []string{name}, 0))
+	first := r.join(c.Member(Membership{Group: group, InstanceID: "node", Topics: []string{name}}))
 	offset := Offset{Partition: partition(name, 0), Next: 5, TopicID: first.TopicID(name), Lost: 2}
 	r.mustCommit(p, Transaction{Offsets: []Offset{offset}, Session: first})
 
-	second := r.join(c.Member(group, "node", []string{name}, 0))
+	second := r.join(c.Member(Membership{Group: group, InstanceID: "node", Topics: []string{name}}))
 	late := offset
 	late.Next = 9
 	outcome, err := p.Commit(r.Context(), Transaction{Records: sized(name, 1), Offsets: []Offset{late}, Session: first})

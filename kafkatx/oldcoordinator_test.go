@@ -31,7 +31,7 @@ func newCommitter(t *testing.T, version *kversion.Versions, options ...kfake.Opt
 	r := newFakeRig(t, append(options, kfake.MaxVersions(version))...)
 	s := &committer{rig: r, name: r.Topic(2), proxy: harness.NewProxy(t, r.Brokers)}
 	c := r.through(s.proxy, s.name)
-	s.member, s.producer = c.Member(r.Name(), "node", []string{s.name}, 0), r.producer(c)
+	s.member, s.producer = c.Member(Membership{Group: r.Name(), InstanceID: "node", Topics: []string{s.name}}), r.producer(c)
 	s.session = r.join(s.member)
 	return s
 }

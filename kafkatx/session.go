@@ -31,6 +31,9 @@ type Session struct {
 // TopicID is the id that the topic had when the session began.
 func (s *Session) TopicID(name string) string { return s.layouts[name].id }
 
+// ClusterID is the id of the cluster in which the session began.
+func (s *Session) ClusterID() string { return s.layouts[s.member.topics[0]].cluster }
+
 // Share is this member's part of all its topics' partitions.
 func (s *Session) Share() (own, all int) {
 	for _, name := range s.member.topics {
@@ -96,7 +99,7 @@ func (s *Session) topicsChanged() error {
 		switch now, _ := s.member.cluster.known(name); {
 		case now == nil:
 			return fmt.Errorf("%w: topic %q is no longer watched", ErrRebalancing, name)
-		case now.id != then.id || len(now.leaders) != len(then.leaders):
+		case now.id != then.id || now.cluster != then.cluster || len(now.leaders) != len(then.leaders):
 			return fmt.Errorf("%w: topic %q has changed", ErrRebalancing, name)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 const (
 	rejoinPause  = 500 * time.Millisecond
+	barredPause  = 2 * time.Second
 	leaveTimeout = 3 * time.Second
 	// With the session timeout and a heartbeat, maxRebalanceDrain moves a dead replica's partitions within 25 s.
 	maxRebalanceDrain = 7 * time.Second
@@ -38,7 +39,8 @@ type Shared struct {
 // Config is what one engine runs.
 type Config struct {
 	Subscription subscription.Subscription
-	Stamp        int64 // while any replica runs a higher one, this engine gets no partitions
+	Stamp        int64  // while any replica runs a higher one, this engine gets no partitions
+	ClusterID    string // of the cluster that Origins belong to; the engine reads in no other, and waits while this is empty
 	Origins      []subscription.Origin
 	Ledger       Ledger
 	Handler      Handler
@@ -86,7 +88,9 @@ func Start(shared Shared, config Config) *Engine {
 		shared: shared, sub: sub, config: config, log: log, stop: stop,
 		origins:   newOrigins(config.Origins),
 		committer: commit.New(shared.Cluster, commit.ID(shared.Prefix, kind, sub.Name, shared.NodeID), config.Journal.meter.Commits(), log),
-		member:    shared.Cluster.Member(sub.Group, shared.NodeID, sub.Topics, config.Stamp),
+		member: shared.Cluster.Member(kafkatx.Membership{
+			Group: sub.Group, InstanceID: shared.NodeID, Topics: sub.Topics, Owner: sub.ID, Stamp: config.Stamp,
+		}),
 	}
 	committing, done := context.WithCancel(context.Background()) // a drain commits after ctx has ended
 	e.running.Go(func() { e.origins.record(committing, config.Ledger, sub.ID, log) })
@@ -110,14 +114,17 @@ func (e *Engine) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			break
 		}
-		if !errors.Is(err, kafkatx.ErrRebalancing) {
+		if bars(err) {
+			e.setTrouble(err)
+			sleep.For(ctx, barredPause)
+		} else if !errors.Is(err, kafkatx.ErrRebalancing) {
 			e.setTrouble(err)
 			sleep.For(ctx, rejoinPause)
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
-	if e.shared.Cluster.Health() == nil && e.shared.OwnsNodeID(ctx) {
+	if e.shared.Cluster.Health() == nil && e.shared.OwnsNodeID(ctx) && e.barred() == nil {
 		e.committer.Close(ctx)
 		if err := e.member.Leave(ctx); err != nil {
 			e.log.Warn("could not leave the group; its partitions move when the session times out", "error", err)
@@ -126,6 +133,10 @@ func (e *Engine) run(ctx context.Context) {
 }
 
 func (e *Engine) awaitTurn(ctx context.Context) bool {
+	if e.config.ClusterID == "" { // the engine is replaced once the store has the id
+		<-ctx.Done()
+		return false
+	}
 	if e.config.After == nil {
 		return true
 	}
@@ -139,7 +150,7 @@ func (e *Engine) awaitTurn(ctx context.Context) bool {
 
 // runSession returns why the session ended. Its windows, tokens and commits end with it.
 func (e *Engine) runSession(ctx context.Context) error {
-	group, err := e.member.Join(ctx)
+	group, err := e.join(ctx)
 	if err != nil {
 		return err
 	}
@@ -152,6 +163,9 @@ func (e *Engine) runSession(ctx context.Context) error {
 	background.Go(func() { group.Keep(alive, end) })
 
 	offsets, err := group.Offsets(open)
+	if err == nil {
+		err = e.startEmptyAdopted(open, group, offsets)
+	}
 	if err != nil {
 		return errors.Join(context.Cause(open), err)
 	}

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -45,17 +46,60 @@ func newOrigins(stored []subscription.Origin) *origins {
 			o.known[key] = origin
 		}
 	}
+	for _, origin := range o.known { // ends the adoptions that are over
+		o.put(origin)
+	}
 	return o
+}
+
+// put stores an origin. One of the adopted cluster ends the partition's adoption.
+func (o *origins) put(origin subscription.Origin) {
+	key := keyOf(origin)
+	o.known[key] = origin
+	if adoption := (originKey{key.Partition, subscription.Adopted}); key != adoption && origin.Epoch >= o.known[adoption].Epoch {
+		delete(o.known, adoption)
+	}
+}
+
+// awaitsAdoption reports whether only the group's offset in the adopted cluster can say where a partition goes on.
+func awaitsAdoption(origin subscription.Origin) bool {
+	return !origin.Committed && origin.Offset == noOffset
+}
+
+func (o *origins) find(p topic.Partition, topicID string) (origin subscription.Origin, found bool) {
+	if origin, found = o.known[originKey{p, subscription.Adopted}]; !found {
+		origin, found = o.known[originKey{p, topicID}]
+	}
+	origin.Topic, origin.TopicID, origin.Partition = p.Topic, topicID, p.Index
+	return origin, found
 }
 
 // of is offset 0 for a partition that was added, or a topic recreated, after the subscription was made.
 func (o *origins) of(p topic.Partition, topicID string) subscription.Origin {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if origin, ok := o.known[originKey{p, topicID}]; ok {
-		return origin
+	origin, _ := o.find(p, topicID)
+	return origin
+}
+
+func (o *origins) has(p topic.Partition, topicID string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	_, found := o.find(p, topicID)
+	return found
+}
+
+// partitions is those that have an origin, in order.
+func (o *origins) partitions() (all []topic.Partition) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for key := range o.known {
+		all = append(all, key.Partition)
 	}
-	return subscription.Origin{Topic: p.Topic, TopicID: topicID, Partition: p.Index}
+	slices.SortFunc(all, func(a, b topic.Partition) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Index, b.Index))
+	})
+	return slices.Compact(all)
 }
 
 func (o *origins) markCommitted(p topic.Partition, topicID string) {
@@ -67,7 +111,7 @@ func (o *origins) markCommitted(p topic.Partition, topicID string) {
 		return
 	}
 	o.marked[originKey{p, topicID}] = true
-	o.known[originKey{p, topicID}] = origin
+	o.put(origin)
 	o.unrecorded = append(o.unrecorded, origin)
 	select {
 	case o.news <- struct{}{}:
@@ -118,8 +162,10 @@ func (e *Engine) Learn(stored []subscription.Origin) {
 	e.origins.mu.Lock()
 	defer e.origins.mu.Unlock()
 	for _, origin := range stored {
-		if key := keyOf(origin); origin.Committed && origin.Epoch == e.origins.known[key].Epoch {
-			e.origins.known[key], e.origins.marked[key] = origin, true
+		key := keyOf(origin)
+		if own, _ := e.origins.find(key.Partition, key.topicID); origin.Committed && origin.Epoch == own.Epoch {
+			e.origins.put(origin)
+			e.origins.marked[key] = true
 		}
 	}
 }
@@ -152,8 +198,7 @@ func (e *Engine) Overtake(ctx context.Context, origins []subscription.Origin) ([
 	places := make([]subscription.Place, len(origins))
 	for i, p := range partitions {
 		stored, found := offsets[p]
-		next, _ := resumption(current[i], stored, found)
-		places[i] = subscription.Place{Topic: p.Topic, Partition: p.Index, Offset: next}
+		places[i] = subscription.Place{Topic: p.Topic, Partition: p.Index, Offset: e.resumption(current[i], stored, found).next}
 		origins[i].Epoch = max(current[i].Epoch, stored.Epoch) + 1
 	}
 	return places, nil

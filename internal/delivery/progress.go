@@ -40,11 +40,12 @@ func (e *Engine) Progress(ctx context.Context) ([]subscription.PartitionStatus, 
 	if err != nil {
 		return nil, err
 	}
+	elsewhere := problem.Is(e.barred(), problem.OtherCluster)
 	statuses := make([]subscription.PartitionStatus, len(partitions))
 	for i, p := range partitions {
 		status := subscription.PartitionStatus{Topic: p.Topic, Partition: p.Index, End: new(ends[p])}
 		offset, found := offsets[p]
-		if next, _ := resumption(origins[i], offset, found); next != noOffset {
+		if next := e.resumption(origins[i], offset, found).next; next != noOffset && !elsewhere {
 			status.Committed, status.Lag = &next, new(max(ends[p]-next, 0))
 		}
 		if offset.Of(topicIDs[p.Topic]) {

@@ -1,9 +1,11 @@
 package delivery
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/topic"
@@ -11,44 +13,86 @@ import (
 	"github.com/oncehook/oncehook/kafkatx"
 )
 
-// resumption is where a partition goes on, given its origin and what Kafka holds. It is noOffset if nobody can know.
-func resumption(origin subscription.Origin, stored kafkatx.Offset, found bool) (next int64, fromKafka bool) {
-	overtaken := !origin.Committed && stored.Epoch < origin.Epoch // by a seek
-	switch {
-	case found && stored.Of(origin.TopicID) && !overtaken:
-		return stored.Next, true
-	case origin.Committed:
-		return noOffset, false
-	default:
-		return origin.Offset, false
+// resumption is where a partition goes on, given its origin and what Kafka holds.
+type resumption struct {
+	next      int64 // noOffset if nobody can know
+	fromKafka bool
+	unknown   error // why next is noOffset
+}
+
+func (e *Engine) resumption(origin subscription.Origin, stored kafkatx.Offset, found bool) resumption {
+	unknown := func(format string) resumption {
+		return resumption{next: noOffset, unknown: fmt.Errorf(format+", and any guess would repeat or skip records", e.sub.Group)}
 	}
+	overtaken := !origin.Committed && stored.Epoch < origin.Epoch // by a seek
+	mirrored := !origin.Committed && stored.Cluster != "" && stored.Cluster != e.config.ClusterID
+	switch {
+	case awaitsAdoption(origin) && !found:
+		return unknown("group %q has no offset in the cluster that was adopted")
+	case origin.Committed && e.committedByAnother(stored):
+		return unknown("another deployment, which needs a --prefix of its own, has moved the offset of group %q")
+	case awaitsAdoption(origin), found && !overtaken && (stored.Of(origin.TopicID) || mirrored):
+		return resumption{next: stored.Next, fromKafka: true}
+	case origin.Committed:
+		return unknown("group %q has lost its offset, which expired or was deleted")
+	default:
+		return resumption{next: origin.Offset}
+	}
+}
+
+// committedByAnother is false for a redrive, which a subscription takes over from a deleted one of the same name.
+func (e *Engine) committedByAnother(stored kafkatx.Offset) bool {
+	return stored.Owner != "" && stored.Owner != e.sub.ID && !e.redriving()
+}
+
+// startEmptyAdopted gives offset 0 to the adopted partitions that have never held a record. A mirror copies no offset for those.
+func (e *Engine) startEmptyAdopted(ctx context.Context, group *kafkatx.Session, offsets map[topic.Partition]kafkatx.Offset) error {
+	unplaced := slices.DeleteFunc(slices.Clone(group.Partitions), func(p topic.Partition) bool {
+		_, found := offsets[p]
+		return found || !awaitsAdoption(e.origins.of(p, group.TopicID(p.Topic)))
+	})
+	if len(unplaced) == 0 {
+		return nil
+	}
+	ends, err := e.shared.Cluster.Locate(ctx, unplaced, kafkatx.Latest, false)
+	for p, end := range ends {
+		if end == 0 {
+			offsets[p] = kafkatx.Offset{Partition: p}
+		}
+	}
+	return err
 }
 
 func (s *session) newPartition(id topic.Partition, stored kafkatx.Offset, found bool, rules window.Rules) *partition {
 	origin := s.origins.of(id, s.group.TopicID(id.Topic))
-	start, fromKafka := resumption(origin, stored, found)
+	from := s.resumption(origin, stored, found)
 	p := &partition{
-		session:   s,
-		committed: kafkatx.Offset{Partition: id, Next: noOffset, TopicID: origin.TopicID, Epoch: origin.Epoch},
-		window:    window.New(rules, start), fetched: start, end: math.MaxInt64,
+		session: s,
+		committed: kafkatx.Offset{
+			Partition: id, Next: noOffset, TopicID: origin.TopicID, Epoch: origin.Epoch, Cluster: s.config.ClusterID, Owner: s.sub.ID,
+		},
+		window: window.New(rules, from.next), fetched: from.next, end: math.MaxInt64,
 	}
-	if found && stored.Of(origin.TopicID) {
+	if from.fromKafka || (found && stored.Of(origin.TopicID) && !s.committedByAnother(stored)) {
 		p.committed.Lost, p.committed.Epoch = stored.Lost, max(stored.Epoch, origin.Epoch)
 	}
-	if fromKafka {
+	// An offset with any other metadata is committed again at once, and the origin counts as committed only then.
+	if from.fromKafka && stored.TopicID == origin.TopicID && stored.Epoch == p.committed.Epoch &&
+		stored.Cluster == s.config.ClusterID && stored.Owner == s.sub.ID {
 		s.origins.markCommitted(id, origin.TopicID)
-		if stored.TopicID == origin.TopicID && stored.Epoch == p.committed.Epoch {
-			p.committed.Next = stored.Next
-		}
+		p.committed.Next = stored.Next
 	}
 	if s.redriving() {
 		p.end = s.config.Ends[id]
 	}
 	p.stream = fmt.Sprintf("%s/%s/%s/%d/%d", s.sub.ID, id.Topic, origin.TopicID, id.Index, p.committed.Epoch)
-	if start == noOffset {
-		p.block(fmt.Errorf("group %q has lost its offset, which expired or was deleted, and any guess would repeat or skip records", s.sub.Group))
-	} else if s.config.OfTable && p.committed.Epoch > origin.Epoch { // or it would pass rows that the new check refuses
+	switch {
+	case from.unknown != nil:
+		p.block(from.unknown)
+	case s.config.OfTable && p.committed.Epoch > origin.Epoch: // or it would pass rows that the new check refuses
 		p.halt = errors.New("another replica runs a newer check, which this one has yet to find in the store")
+	case !from.fromKafka && !s.origins.has(id, origin.TopicID):
+		s.log.Warn("reading a partition from offset 0: it was added, or its topic was deleted and made again", "topic", id.Topic, "partition", id.Index)
 	}
 	return p
 }

@@ -24,6 +24,7 @@ func (e *Engine) Report() subscription.Report {
 	if s != nil {
 		s.describe(&r)
 	}
+	e.describeBarred(&r)
 	return r
 }
 

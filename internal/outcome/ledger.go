@@ -11,6 +11,7 @@
 package outcome
 
 import (
+	"cmp"
 	"context"
 	"hash/fnv"
 	"maps"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/oncehook/oncehook/internal/marker"
 	"github.com/oncehook/oncehook/internal/store"
+	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/topic"
 	"github.com/oncehook/oncehook/kafkatx"
 )
@@ -119,7 +121,7 @@ func (l *Ledger) resolve(ctx context.Context, m marker.Marker) (marker.Verdict, 
 		verdict := marker.Committed
 		if !l.committedHere(m.Nonce) {
 			var err error
-			if verdict, err = l.cluster.Judge(ctx, m); err != nil || verdict == marker.Pending {
+			if verdict, err = l.judge(ctx, m); err != nil || verdict == marker.Pending {
 				return marker.Pending, err
 			}
 		}
@@ -127,6 +129,22 @@ func (l *Ledger) resolve(ctx context.Context, m marker.Marker) (marker.Verdict, 
 	})
 	verdict, _ := shared.(marker.Verdict)
 	return verdict, err
+}
+
+// judge does not call a marker lost on a cluster that has not been adopted: its own cluster may still have the answer.
+func (l *Ledger) judge(ctx context.Context, m marker.Marker) (marker.Verdict, error) {
+	verdict, err := l.cluster.Judge(ctx, m)
+	if verdict != marker.Lost {
+		return verdict, err
+	}
+	stored, err := l.store.ClusterID(ctx)
+	if err != nil {
+		return marker.Pending, err
+	}
+	if connected, err := l.cluster.ID(ctx); err != nil || connected != stored {
+		return marker.Pending, cmp.Or(err, subscription.OtherCluster(stored, connected))
+	}
+	return marker.Lost, nil
 }
 
 func (l *Ledger) settle(ctx context.Context, nonce marker.Nonce, verdict marker.Verdict) error {

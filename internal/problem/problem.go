@@ -23,6 +23,7 @@ const (
 	MethodNotAllowed     Code = "method_not_allowed"
 	NameTaken            Code = "name_taken"
 	GroupActive          Code = "group_active"
+	OtherCluster         Code = "other_cluster"
 	NotPaused            Code = "not_paused"
 	NotStuck             Code = "not_stuck"
 	DeadLetterFailed     Code = "dead_letter_failed"

@@ -10,10 +10,11 @@ import (
 // Snapshot is all that a replica needs to run a subscription.
 type Snapshot struct {
 	subscription.Subscription
-	Stamp    int64 // rises with each change or seek, and from a deleted subscription to the next of its name
-	Revision int64 // rises with those, and with each write to Origins or Spans
-	Origins  []subscription.Origin
-	Spans    []subscription.Span
+	Stamp     int64  // rises with each change or seek, and from a deleted subscription to the next of its name
+	Revision  int64  // rises with those, and with each write to Origins or Spans
+	ClusterID string // of the Kafka cluster that Origins and Spans belong to
+	Origins   []subscription.Origin
+	Spans     []subscription.Span
 }
 
 // Revisions is every subscription's Revision, by name.
@@ -65,6 +66,9 @@ func (s *Snapshot) fill(ctx context.Context, from querier, name string) (err err
 		return err
 	}
 	if s.Origins, err = subscriptionOrigins.of(ctx, from, s.ID); err != nil {
+		return err
+	}
+	if s.ClusterID, err = clusterID(ctx, from); err != nil {
 		return err
 	}
 	s.Spans, err = spansOf(ctx, from, name)

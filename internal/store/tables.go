@@ -17,6 +17,7 @@ const tableColumns = `id, name, topic, row_check, dead_letter_topic, max_bytes, 
 type TableSnapshot struct {
 	table.Table
 	Stamp, Revision int64
+	ClusterID       string
 	Origins         []subscription.Origin
 }
 
@@ -126,6 +127,9 @@ func (s *Store) LoadTable(ctx context.Context, name string) (snapshot TableSnaps
 				return nil
 			}
 			if now.Origins, err = tableOrigins.of(ctx, s.db, now.ID); err != nil {
+				return err
+			}
+			if now.ClusterID, err = clusterID(ctx, s.db); err != nil {
 				return err
 			}
 			snapshot = now

@@ -9,6 +9,8 @@ import (
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/store"
 	"github.com/oncehook/oncehook/internal/subscription"
+	"github.com/oncehook/oncehook/internal/topic"
+	"github.com/oncehook/oncehook/kafkatx"
 )
 
 // mostRaces is how often a change is decided again because another replica's came between.
@@ -74,6 +76,9 @@ func (s *Supervisor) save(ctx context.Context, current *subscription.Subscriptio
 	if err == nil && current == nil {
 		err = s.checkGroup(ctx, spec.Group)
 	}
+	if err == nil && len(origins) > 0 {
+		err = s.outrankRetired(ctx, next, origins)
+	}
 	var rules []store.Rule
 	if err == nil && reroutes(current, spec) {
 		letters := subscriptionWay(spec, s.Prefix)
@@ -102,6 +107,24 @@ func (s *Supervisor) checkGroup(ctx context.Context, group string) error {
 		return err
 	}
 	return s.Cluster.CheckGroupFree(ctx, group, s.NodeID)
+}
+
+// outrankRetired makes origins win over the offsets that a deleted subscription left in a group that could not be deleted.
+func (s *Supervisor) outrankRetired(ctx context.Context, sub subscription.Subscription, origins []subscription.Origin) error {
+	if retired, err := s.Store.Retired(ctx, sub.Group); !retired {
+		return err
+	}
+	partitions := make([]topic.Partition, len(origins))
+	for i, origin := range origins {
+		partitions[i] = topic.Partition{Topic: origin.Topic, Index: origin.Partition}
+	}
+	offsets, err := s.Cluster.StableGroupOffsets(ctx, sub.Group, partitions)
+	for i, p := range partitions {
+		if left, found := offsets[p]; found && left.Owner != sub.ID {
+			origins[i].Epoch = left.Epoch + 1
+		}
+	}
+	return err
 }
 
 // Delete stops and forgets a subscription, if allow does. A group with the default name goes with it,
@@ -139,7 +162,8 @@ func (s *Supervisor) deleteGroup(ctx context.Context, group string) error {
 		return problem.New(problem.GroupActive, "group %q was a deleted subscription's, and still has members; "+
 			"a replica leaves it within half a minute, and any other consumer must be stopped", group).At("group")
 	case problem.Is(err, problem.Forbidden):
-		s.Log.Warn("the group remains, and a new subscription by this name resumes from its offsets", "group", group, "error", err)
+		s.Log.Warn("the group remains, and a new subscription by this name will ignore its offsets", "group", group, "error", err)
+		return nil
 	case err != nil:
 		return err
 	}
@@ -154,5 +178,5 @@ func (s *Supervisor) removeStrayMember(ctx context.Context, group string) bool {
 			return false
 		}
 	}
-	return s.OwnsNodeID(ctx) && s.Cluster.Member(group, s.NodeID, nil, 0).Leave(ctx) == nil
+	return s.OwnsNodeID(ctx) && s.Cluster.Member(kafkatx.Membership{Group: group, InstanceID: s.NodeID}).Leave(ctx) == nil
 }

@@ -35,7 +35,7 @@ func startRedrive(r *runner, spans []subscription.Span) *redrive {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	d := &redrive{runner: r, spans: open(spans), cancel: cancel, group: subscription.DefaultGroup(r.supervisor.Prefix, r.sub.Name) + ".redrive"}
+	d := &redrive{runner: r, spans: open(spans), cancel: cancel, group: r.supervisor.redriveGroup(r.sub.Name)}
 	d.engine = delivery.Start(r.supervisor.Shared, d.config(spans))
 	d.running.Go(func() {
 		if r.sub.Paused { // it only keeps its group's offsets from expiring
@@ -46,6 +46,10 @@ func startRedrive(r *runner, spans []subscription.Span) *redrive {
 		d.over.Store(reached && until(ctx, d.closeSpans))
 	})
 	return d
+}
+
+func (s *Supervisor) redriveGroup(name string) string {
+	return subscription.DefaultGroup(s.Prefix, name) + ".redrive"
 }
 
 func (d *redrive) stop() {
@@ -99,6 +103,9 @@ func (d *redrive) config(all []subscription.Span) delivery.Config {
 // floors includes the closed spans', or the engine would commit their partitions' beginnings, for the next redrive to resume from.
 func floors(spans []subscription.Span) (origins []subscription.Origin) {
 	for _, span := range spans {
+		if span.TopicID == subscription.Adopted {
+			continue
+		}
 		origins = append(origins, subscription.Origin{
 			Topic: span.Topic, TopicID: span.TopicID, Partition: span.Partition, Offset: span.Floor, Committed: span.Started,
 		})
@@ -138,6 +145,9 @@ func (d *redrive) update(ctx context.Context, change func(stored *subscription.S
 // reachedEnds counts a span whose topic is gone as reached: its letters are gone too.
 func (d *redrive) reachedEnds(ctx context.Context) bool {
 	cluster := d.runner.supervisor.Cluster
+	if id, err := cluster.ID(ctx); err != nil || id != d.runner.config.ClusterID {
+		return false
+	}
 	for _, span := range d.spans {
 		info, err := cluster.Topic(ctx, span.Topic)
 		if problem.Is(err, problem.TopicNotFound) || (err == nil && info.ID != span.TopicID) {

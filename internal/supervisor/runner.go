@@ -37,7 +37,7 @@ func (s *Supervisor) newRunner(stored store.Snapshot) (*runner, error) {
 		return nil, err
 	}
 	r := &runner{supervisor: s, sub: sub, webhook: hook, config: delivery.Config{
-		Subscription: sub, Stamp: stored.Stamp, Ledger: s.Store, Handler: hook,
+		Subscription: sub, Stamp: stored.Stamp, ClusterID: stored.ClusterID, Ledger: s.Store, Handler: hook,
 		Budget: staging.NewBudget(s.Budget, staging.SubscriptionBytes, staging.AttemptBytes),
 		Pace:   delivery.NewPace(sub.RateLimit), Journal: delivery.NewJournal(s.Metrics.Subscription(sub.Name)),
 	}}

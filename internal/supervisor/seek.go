@@ -63,6 +63,12 @@ func (s *Supervisor) checkPaused(ctx context.Context, r *runner) error {
 
 // resolve turns a start into offsets now, so that "latest" means the same after any restart.
 func (s *Supervisor) resolve(ctx context.Context, spec subscription.Spec, start subscription.Start, topics []string) ([]subscription.Origin, error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	if err := s.checkCluster(ctx); err != nil {
+		return nil, err
+	}
 	position := kafkatx.Latest
 	if start.Earliest {
 		position = kafkatx.Earliest

@@ -55,6 +55,7 @@ func Start(ctx context.Context, config Config) (*Supervisor, error) {
 		s.Close()
 		return nil, err
 	}
+	s.watching.Go(func() { until(watch, s.identifyCluster) })
 	s.watching.Go(func() {
 		s.Store.Watch(watch, func(ctx context.Context) error { return cmp.Or(s.Tables.catchUp(ctx), s.catchUp(ctx)) })
 	})

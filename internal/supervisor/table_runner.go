@@ -68,7 +68,7 @@ func (t *Tables) replace(old *tableRunner, stored store.TableSnapshot) error {
 	next.revision.Store(stored.Revision)
 	t.enter(stored.Name, next, func() {
 		next.engine = delivery.Start(t.of.Shared, delivery.Config{
-			Subscription: t.asSubscription(stored.Table), OfTable: true, Stamp: stored.Stamp, Origins: stored.Origins,
+			Subscription: t.asSubscription(stored.Table), OfTable: true, Stamp: stored.Stamp, ClusterID: stored.ClusterID, Origins: stored.Origins,
 			After:  loaded, // deliveries wait for the copy, and none for the letters
 			Filter: checks, Handler: checks, Ledger: checks,
 			Budget:  staging.NewBudget(t.of.Budget, staging.SubscriptionBytes, staging.AttemptBytes),

@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,16 +16,24 @@ import (
 	"github.com/oncehook/oncehook/test/harness"
 )
 
-// sharedName is a subscription that two gateways each have in a store of their own, and so one group.
+// sharedName is a subscription that two gateways each have in a copy of one store, so that they need no PostgreSQL to be replicas.
 const sharedName = "shared"
 
-// standBy makes the gateway "b" with the shared subscription, and stops it: a group in use cannot be subscribed to.
-func standBy(r *harness.Rig, in, url string) *harness.Gateway {
-	r.Helper()
-	b := r.Serve("--node-id", "b")
-	b.Subscribe(in, url, M{"name": sharedName})
-	b.AwaitStatus(sharedName, "state", "running")
-	r.OK(b.Stop(syscall.SIGTERM))
+// standBy subscribes the gateway "a" to a webhook that is handleA for its deliveries, and a copier for those of the
+// gateway "b", which it returns without starting it.
+func standBy(a *harness.Gateway, in, out string, handleA func(*harness.Delivery) int, fields M) *harness.Gateway {
+	a.Helper()
+	fields["name"] = sharedName
+	a.Subscribe(in, a.App(func(d *harness.Delivery) int {
+		if strings.HasPrefix(d.Token(), "a.") {
+			return handleA(d)
+		}
+		return d.CopyTo(out)
+	}), fields)
+	a.OK(a.Stop(syscall.SIGTERM))
+	b := a.Prepare(a.ServeArgs("--node-id", "b")...)
+	a.OK(os.CopyFS(b.Dir, os.DirFS(a.Dir)))
+	a.Start()
 	return b
 }
 
@@ -32,14 +41,13 @@ func TestGatewayThatLostItsPartitionCommitsNothing(t *testing.T) {
 	t.Parallel()
 	a, proxy := serveBehindProxy(t, "--node-id", "a")
 	in, out := a.Topic(1), a.Topic(1)
-	b := standBy(a.Rig, in, a.Copier(out))
 	seen, release := new(sightings), make(chan struct{})
-	a.Subscribe(in, a.App(func(d *harness.Delivery) int {
+	b := standBy(a, in, out, func(d *harness.Delivery) int {
 		status := d.CopyTo(out)
 		seen.note(d)
 		d.Hold(release)
 		return status
-	}), M{"name": sharedName, "timeout": "2m"})
+	}, M{"timeout": "2m"})
 	a.Produce(harness.Numbered(in, 0, 10, 1)...)
 	seen.await(a.Rig, 0, 1)
 
@@ -74,13 +82,12 @@ func TestStuckRecordDoesNotHoldUpAJoiningGateway(t *testing.T) {
 			t.Parallel()
 			r := harness.New(t)
 			in, out, seen := r.Topic(2), r.Topic(1), new(sightings)
-			b := standBy(r, in, r.Copier(out))
 			a := r.Serve("--node-id", "a", "--drain-timeout", "10m") // a rebalance must not wait for that
-			a.Subscribe(in, r.App(func(d *harness.Delivery) int {
+			b := standBy(a, in, out, func(d *harness.Delivery) int {
 				seen.note(d)
 				stuck(d)
 				return http.StatusInternalServerError
-			}), M{"name": sharedName, "timeout": "2m", "retry": harness.Quickly(1000)})
+			}, M{"timeout": "2m", "retry": harness.Quickly(1000)})
 			for partition := range 2 {
 				r.ProduceTo(int32(partition), harness.Numbered(in, partition, partition+1, 2)...)
 				seen.await(r, partition, 1)

@@ -21,6 +21,7 @@ func TestRealAnswersAndDeliveriesFitTheSpec(t *testing.T) {
 	s.repairs()
 	s.tables()
 	s.keys()
+	s.call(200, "POST", "/v1/cluster/adopt", nil)
 	s.transactions()
 	s.deliveries()
 	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/openapi.yaml", "/"} {
