@@ -24,6 +24,8 @@ func (prices) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
 	switch function {
 	case overloads.Matches:
 		return nil
+	case readableFunction:
+		steps = textCost(unwrapOptional(args[0]))
 	case operators.Equals, operators.NotEquals:
 		steps += equalityCost(args[0], args[1])
 	case operators.In:

@@ -30,6 +30,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("value", cel.DynType),
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("topic", cel.StringType),
+		cel.Function(readableFunction, cel.Overload("readable_dyn", []*cel.Type{cel.DynType}, cel.DynType), cel.SingletonUnaryBinding(readable)),
 		cel.CrossTypeNumericComparisons(true),
 		cel.OptionalTypes(),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
@@ -52,7 +53,9 @@ func compile(expression, description string, wanted ...*cel.Type) (cel.Program, 
 	if gives := checked.OutputType(); !slices.ContainsFunc(wanted, gives.IsExactType) && !gives.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("the expression gives %s, and must give %s", gives, description)
 	}
-	if isPath(checked.NativeRep().Expr()) { // its steps are few on any record, and counting them would cost more than they do
+	path := isPath(checked.NativeRep().Expr())
+	guardSelections(checked.NativeRep())
+	if path { // its steps are few on any record, and counting them would cost more than they do
 		return env.Program(checked, cel.EvalOptions(cel.OptOptimize))
 	}
 	return env.Program(checked, cel.CustomDecoratorV2(useOwnOperators), cel.EvalOptions(cel.OptOptimize),

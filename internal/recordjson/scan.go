@@ -3,7 +3,9 @@ package recordjson
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
+	"unicode/utf8"
 )
 
 // The scan functions check JSON without decoding it. Each takes the index at which its token
@@ -19,6 +21,25 @@ var (
 // and a byte-order mark before it are allowed.
 func IsJSON(value []byte) bool {
 	return isJSON(trim(value), math.MaxInt)
+}
+
+// Check says why a value is not JSON of at most MaxDepth, or is nil.
+func Check(value []byte) error {
+	start := skipSpace(value, len(value)-len(bytes.TrimPrefix(value, byteOrderMark)))
+	end, err := scanValue(value, start, MaxDepth)
+	if err == nil {
+		if end = skipSpace(value, end); end == len(value) {
+			return nil
+		}
+	}
+	switch {
+	case errors.Is(err, errCut):
+		return err
+	case errors.Is(err, errDepth):
+		return fmt.Errorf("it is nested more than %d deep", MaxDepth)
+	}
+	char, _ := utf8.DecodeRune(value[end:])
+	return fmt.Errorf("unexpected %q at byte %d", char, end+1)
 }
 
 func isJSON(trimmed []byte, maxDepth int) bool {
