@@ -49,6 +49,8 @@ func (f *networkFlags) load() (err error) {
 	client, err := loadPair("--webhook", f.WebhookCert, f.WebhookKey)
 	if client != nil {
 		f.webhookTLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return client.Current(), nil }
+		// IIS and others ask for the certificate by renegotiating, once they have seen the request's path.
+		f.webhookTLS.Renegotiation = tls.RenegotiateOnceAsClient
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -148,13 +149,13 @@ func FuzzParseReply(f *testing.F) {
 	})
 }
 
-func FuzzHasPublishList(f *testing.F) {
+func FuzzFindPublishList(f *testing.F) {
 	for body := range publishLists {
 		f.Add([]byte(body))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		body = body[:min(len(body), fuzzSize)]
-		got, want := HasPublishList(body), false
+		got, want := hasPublishList(body), false
 		decoder := json.NewDecoder(bytes.NewReader(bare(body)))
 		opener, _ := decoder.Token()
 		for opener == json.Delim('{') && decoder.More() && !want {
@@ -163,10 +164,11 @@ func FuzzHasPublishList(f *testing.F) {
 			if err != nil || decoder.Decode(&value) != nil {
 				break
 			}
-			want = name == "publish" && value[0] == '['
+			text, _ := name.(string)
+			want = strings.EqualFold(text, "publish") && value[0] == '['
 		}
-		// In a malformed body it may see more than encoding/json does, but never less.
-		if got != want && (want || json.Valid(bare(body))) {
+		// In a malformed body or a string it may see more than encoding/json does, but never less.
+		if got != want && (want || json.Valid(bare(body)) && bare(body)[0] != '"') {
 			t.Fatalf("%q: got %v, want %v", body, got, want)
 		}
 	})

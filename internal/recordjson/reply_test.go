@@ -1,8 +1,11 @@
 package recordjson
 
 import (
+	"bytes"
+	"encoding/binary"
 	"strings"
 	"testing"
+	"unicode/utf16"
 
 	"github.com/oncehook/oncehook/internal/problem"
 )
@@ -41,26 +44,48 @@ func TestAnyOtherReplyIsRefused(t *testing.T) {
 }
 
 var publishLists = map[string]bool{
-	`{"publish":[]}`:                        true,
-	"\ufeff {\n \"publish\" : [{\"top":      true,
-	`{"a":{"b":["}\"\\"]},"publish":[`:      true,
-	`{"score":NaN,"publish":[{}]}`:          true,
-	`{"p\u0075blish":[]}`:                   true,
-	`{"publish":true}`:                      false,
-	`{"publish":`:                           false,
-	`{"echo":{"publish":[]}}`:               false,
-	`[{"publish":[]}]`:                      false,
-	`{"note":"\"publish\":[","Publish":[]}`: false,
-	`{"a":"\`:                               false,
-	`"publish":[`:                           false,
-	"OK":                                    false,
-	"":                                      false,
+	`{"publish":[]}`:                       true,
+	"\ufeff {\n \"publish\" : [{\"top":     true,
+	`{"a":{"b":["}\"\\"]},"publish":[`:     true,
+	`{"score":NaN,"publish":[{}]}`:         true,
+	`{"p\u0075blish":[]}`:                  true,
+	`{"publish":true}`:                     false,
+	`{"publish":`:                          false,
+	`{"echo":{"publish":[]}}`:              false,
+	`[{"publish":[]}]`:                     false,
+	`{"note":"\"publish\":["}`:             false,
+	`{"Publish":[]}`:                       true,
+	`Notice: "x} in [a]{"publish":[`:       true,
+	`"{\n\"a\":\"\\\"\", \"publish\":\n["`: true,
+	`"{\"echo\":{\"publish\":[]}}"`:        false,
+	`{"a":"\`:                              false,
+	`"publish":[`:                          false,
+	"OK":                                   false,
+	"":                                     false,
 }
 
 func TestAPublishListIsSeenOnlyAtTheTopAndEvenIfCut(t *testing.T) {
 	for body, want := range publishLists {
-		if got := HasPublishList([]byte(body)); got != want {
+		if got := hasPublishList([]byte(body)); got != want {
 			t.Errorf("%q: got %v, want %v", body, got, want)
+		}
+	}
+}
+
+func hasPublishList(body []byte) bool {
+	found, _, _ := FindPublishList(bytes.NewReader(body))
+	return found
+}
+
+func TestAPublishListIsSeenInUTF16AndUTF32(t *testing.T) {
+	for _, mark := range []string{"", "\ufeff"} {
+		text := []rune(mark + `{"note":"•","publish":[]}`) // one byte of the bullet is a quote
+		for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+			for _, units := range []any{utf16.Encode(text), text} {
+				if body, err := binary.Append(nil, order, units); err != nil || !hasPublishList(body) {
+					t.Errorf("%q: not seen (%v)", body, err)
+				}
+			}
 		}
 	}
 }

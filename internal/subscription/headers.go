@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"mime"
 	"net/textproto"
 	"net/url"
 	"slices"
@@ -18,6 +19,8 @@ import (
 const (
 	maxHeaderName  = 128
 	maxHeaderValue = 8 << 10
+
+	contentType = "Content-Type" // the one header with a reserved prefix that a subscription may set
 )
 
 // The headers that the gateway sets, and those that belong to the connection, in canonical form.
@@ -118,7 +121,7 @@ func checkHeader(name string, value *string) error {
 	}
 	field := "headers." + name
 	switch {
-	case reserved(name):
+	case reserved(name) && name != contentType:
 		return problem.Invalid(field, "is set by the gateway or by the connection, and cannot be replaced")
 	case value == nil:
 		return problem.Invalid(field, "must be a string; only a PATCH removes a header with null")
@@ -126,8 +129,15 @@ func checkHeader(name string, value *string) error {
 		return problem.Invalid(field, "must have at most %d bytes", maxHeaderValue)
 	case !httpguts.ValidHeaderFieldValue(*value):
 		return problem.Invalid(field, "must have no line break or other control character; a value read from a file often ends with one")
+	case name == contentType && !isMediaType(*value):
+		return problem.Invalid(field, `must be a media type; for example "application/xml; charset=utf-8"`)
 	}
 	return nil
+}
+
+func isMediaType(value string) bool {
+	media, _, err := mime.ParseMediaType(value)
+	return err == nil && strings.Contains(media, "/")
 }
 
 func reserved(name string) bool {

@@ -96,6 +96,8 @@ func TestAMistakeIsNamedWithItsCureAndNoSecret(t *testing.T) {
 		{`"headers":{"host":"x"}`, "headers.Host", "set by the gateway"},
 		{`"headers":{"TE":"x"}`, "headers.Te", "set by the gateway"},
 		{`"headers":{"content-length":"1"}`, "headers.Content-Length", "set by the gateway"},
+		{`"headers":{"content-encoding":"gzip"}`, "headers.Content-Encoding", "set by the gateway"},
+		{`"headers":{"content-type":"xml"}`, "headers.Content-Type", "media type"},
 		{`"headers":{"x-txn-token":"1"}`, "headers.X-Txn-Token", "set by the gateway"},
 		{`"headers":{"X-RECORD-KEY":"1"}`, "headers.X-Record-Key", "set by the gateway"},
 		{`"headers":{"webhook-id":"1"}`, "headers.Webhook-Id", "set by the gateway"},

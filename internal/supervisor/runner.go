@@ -42,9 +42,11 @@ func (s *Supervisor) newRunner(stored store.Snapshot) (*runner, error) {
 		Pace:   delivery.NewPace(sub.RateLimit), Journal: delivery.NewJournal(s.Metrics.Subscription(sub.Name)),
 	}}
 	if sub.Filter != "" {
-		if r.config.Filter, err = filter.Compile(sub.Filter); err != nil {
+		compiled, err := filter.Compile(sub.Filter)
+		if err != nil {
 			return nil, fmt.Errorf("the filter of subscription %q: %w", sub.Name, err)
 		}
+		r.config.Filter = hook.EncodingFirst(compiled)
 	}
 	return r, nil
 }

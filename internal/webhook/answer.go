@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,10 +14,13 @@ import (
 	"github.com/oncehook/oncehook/internal/subscription"
 )
 
-// answerBytes is how much is read of a body that is no reply.
+// answerBytes is how much is kept of a body that is no reply.
 const answerBytes = 64 << 10
 
-var errReplyOff = errors.New(`the webhook answered with a "publish" list, but the subscription's "reply" is false; set it to true, or publish with the token`)
+var (
+	errReplyOff = errors.New(`the webhook answered with a "publish" list, but the subscription's "reply" is false; set it to true, or publish with the token`)
+	errCutShort = errors.New("the webhook announced a JSON reply, and closed the connection before its first byte; for no outputs, answer {} or send Content-Length: 0")
+)
 
 func (w *Webhook) classOf(status int) subscription.Class {
 	if class, overridden := w.spec.Retry.Statuses[status]; overridden {
@@ -43,10 +47,13 @@ func (w *Webhook) answered(response *http.Response, sent http.Header, records in
 	if class == subscription.Done {
 		return w.accepted(response, sent)
 	}
-	body, _ := readUpTo(response, answerBytes)
+	body, _, _ := w.readBody(response, answerBytes)
 	answer := delivery.Answer{Class: class, Status: response.StatusCode, Excerpt: w.masker.excerpt(body, sent)}
 	if answer.Err = fmt.Errorf("the webhook answered %d", answer.Status); answer.Excerpt != "" {
 		answer.Err = fmt.Errorf("%w with %q", answer.Err, answer.Excerpt)
+	}
+	if hint := headerHint(answer.Status, sent); hint != "" {
+		answer.Err = fmt.Errorf("%w%s", answer.Err, hint)
 	}
 	if class == subscription.Unavailable {
 		answer.RetryAfter = retryAfter(response.Header.Get("Retry-After"), time.Now())
@@ -62,17 +69,27 @@ func (w *Webhook) accepted(response *http.Response, sent http.Header) delivery.A
 	if w.spec.Reply {
 		limit = w.options.MaxReplyBytes + 1
 	}
-	body, err := readUpTo(response, limit)
+	body, rest, err := w.readBody(response, limit)
 	answer := delivery.Answer{Class: subscription.Done, Status: response.StatusCode, Excerpt: w.masker.excerpt(body, sent), ReplyBytes: cap(body)}
+	var hasList bool
+	if err == nil && !w.spec.Reply && len(body) > 0 {
+		hasList, err = w.findPublishList(io.MultiReader(bytes.NewReader(body), rest))
+	}
+	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
+	case hasList:
+		answer.Err = errReplyOff
+	case tooLarge && !w.spec.Reply:
+		answer.Err = fmt.Errorf(`the webhook's answer is over the limit of %d bytes (--max-body), and the rest may hold a "publish" list`, w.options.MaxReplyBytes)
+	case tooLarge, w.spec.Reply && int64(len(body)) == limit:
+		answer.Err = fmt.Errorf("the webhook's reply is over the limit of %d bytes (--max-body)", w.options.MaxReplyBytes)
+	case err != nil && isTLSFailure(err):
+		return unavailable(fmt.Errorf("TLS to the webhook failed: %w%s", err, tlsHint(err)))
 	case err != nil:
-		answer.Err = fmt.Errorf("the webhook's answer broke off: %w", err)
+		answer.Err = fmt.Errorf("the webhook's answer cannot be read: %w", err)
 	case !w.spec.Reply:
-		if recordjson.HasPublishList(body) {
-			answer.Err = errReplyOff
-		}
-	case int64(len(body)) == limit:
-		answer.Err = fmt.Errorf("the webhook's reply is over the limit of %d bytes (--max-body)", limit-1)
+	case mayBeCutShort(response, body):
+		answer.Err = errCutShort
 	default:
 		if answer.Publish, err = recordjson.ParseReply(body); err != nil {
 			answer.Err = fmt.Errorf("the webhook's reply is malformed: %w", err)
@@ -84,13 +101,14 @@ func (w *Webhook) accepted(response *http.Response, sent http.Header) delivery.A
 	return answer
 }
 
-func readUpTo(response *http.Response, limit int64) ([]byte, error) {
-	if length := response.ContentLength; length >= 0 && length <= limit {
-		body := make([]byte, length)
-		n, err := io.ReadFull(response.Body, body)
-		return body[:n], err
+// findPublishList reads as much as a reply may have. A JSON object that is longer still is an error.
+func (w *Webhook) findPublishList(body io.Reader) (bool, error) {
+	limited := &io.LimitedReader{R: body, N: w.options.MaxReplyBytes + 1}
+	found, unfinished, err := recordjson.FindPublishList(limited)
+	if unfinished && limited.N == 0 {
+		err = &http.MaxBytesError{Limit: w.options.MaxReplyBytes}
 	}
-	return io.ReadAll(io.LimitReader(response.Body, limit))
+	return found, err
 }
 
 // retryAfter reads seconds or a date; anything else asks for no wait.

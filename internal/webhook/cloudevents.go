@@ -117,8 +117,11 @@ func isAttributeValue(name, value string) bool {
 // isDataType refuses the types of CloudEvents itself, which would make a receiver look for the attributes in the body.
 func isDataType(contentType string) bool {
 	media, _, err := mime.ParseMediaType(contentType)
-	return err == nil && strings.Contains(media, "/") && !strings.HasPrefix(media, eventMediaType) &&
-		!strings.ContainsFunc(contentType, func(c rune) bool { return c < ' ' || c > '~' })
+	return err == nil && strings.Contains(media, "/") && !strings.HasPrefix(media, eventMediaType) && isPrintableASCII(contentType)
+}
+
+func isPrintableASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(c rune) bool { return c < ' ' || c > '~' })
 }
 
 // escapeAttribute encodes no more than the HTTP binding requires, as some receivers decode nothing.

@@ -17,13 +17,16 @@ const excerptBytes = 200
 // masker keeps secrets out of what the gateway repeats of an answer, in which an app may have echoed them.
 type masker []string // longest first: masking a short one would hide from the match a longer one that holds it
 
-func newMasker(spec subscription.Spec, query string) masker {
-	secrets := []string{query}
+func newMasker(spec subscription.Spec, queries ...string) masker {
+	secrets := slices.Clone(queries)
 	for _, secret := range []subscription.Secret{spec.Signing.Secret, spec.Signing.Previous} {
 		_, key, _ := strings.Cut(string(secret), "_")
 		secrets = append(secrets, key)
 	}
-	for _, value := range spec.Headers {
+	for name, value := range spec.Headers {
+		if name == "Content-Type" { // no secret, and a 415 is hard to understand without it
+			continue
+		}
 		_, credential, _ := strings.Cut(string(value), " ") // as in "Bearer x"
 		secrets = append(secrets, string(value), credential)
 	}

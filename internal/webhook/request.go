@@ -44,11 +44,9 @@ func (w *Webhook) Overhead() int {
 
 // newRequest returns no request, and the answer instead, for records that cannot be sent as they are.
 func (w *Webhook) newRequest(d delivery.Delivery) (*http.Request, delivery.Answer) {
-	if w.spec.Encoding == record.EncodingJSON {
-		for i := range d.Records {
-			if value := d.Records[i].Value; value != nil && !recordjson.IsJSON(value) {
-				return nil, delivery.Reject(d.Records, i, fmt.Errorf(`the value at offset %d is not JSON, and "encoding" is "json"`, d.Records[i].Offset))
-			}
+	for i := range d.Records {
+		if w.breaksEncoding(&d.Records[i]) {
+			return nil, delivery.Reject(d.Records, i, fmt.Errorf(`the value at offset %d is not JSON, and "encoding" is "json"`, d.Records[i].Offset))
 		}
 	}
 	header := make(http.Header, len(w.header)+6)
@@ -67,6 +65,9 @@ func (w *Webhook) newRequest(d delivery.Delivery) (*http.Request, delivery.Answe
 			return nil, refusal
 		}
 		header["Content-Type"] = jsonType
+	}
+	if contentType := w.header["Content-Type"]; contentType != nil {
+		header["Content-Type"] = contentType
 	}
 	now := time.Now()
 	timestamp := strconv.FormatInt(now.Unix(), 10)
@@ -135,6 +136,9 @@ func describe(header http.Header, r *record.Record) {
 	}
 	if r.Value == nil {
 		header.Set("X-Record-Tombstone", "true")
+	}
+	if contentType := contentTypeOf(r); contentType != "" && isPrintableASCII(contentType) {
+		header.Set("X-Record-Content-Type", contentType)
 	}
 	if len(r.Headers) > 0 {
 		header.Set("X-Record-Headers", string(record.AppendHeaderQuery(nil, r.Headers)))

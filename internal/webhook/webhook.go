@@ -4,15 +4,10 @@ package webhook
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"sync/atomic"
-	"time"
 
 	"github.com/oncehook/oncehook/internal/delivery"
 	"github.com/oncehook/oncehook/internal/egress"
@@ -52,29 +47,20 @@ func New(spec subscription.Spec, options Options) (*Webhook, error) {
 	if err != nil {
 		return nil, fmt.Errorf("subscription %q has a malformed url", spec.Name)
 	}
-	w := &Webhook{spec: spec, options: options, url: address, header: http.Header{"User-Agent": {options.UserAgent}}}
+	w := &Webhook{spec: spec, options: options, url: escapeURL(*address)}
+	// Without Accept-Encoding, HTTP lets a server choose any compression.
+	w.header = http.Header{"User-Agent": {options.UserAgent}, "Accept-Encoding": {"identity"}}
 	if w.lookups, err = options.Tables.Set(spec.Lookups); err != nil {
 		return nil, fmt.Errorf("subscription %q: %w", spec.Name, err)
 	}
 	for name, value := range spec.Headers {
 		w.header.Set(name, string(value))
 	}
-	w.signer, w.masker = newSigner(spec.Signing), newMasker(spec, address.RawQuery)
+	w.signer, w.masker = newSigner(spec.Signing), newMasker(spec, address.RawQuery, w.url.RawQuery)
 	if spec.Transactional {
 		w.header.Set("X-Txn-Publish-Url", options.PublishURL)
 	}
-	w.pooled = &http.Transport{
-		Proxy: nil, // a proxy would dial in our place, past the rules
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			return options.Egress.Dial(ctx, network, address, spec.Timeout)
-		},
-		TLSClientConfig:     options.TLS,
-		TLSHandshakeTimeout: spec.Timeout,
-		MaxIdleConnsPerHost: spec.Concurrency,
-		IdleConnTimeout:     time.Minute,
-		DisableCompression:  true,
-	}
-	w.fresh = w.pooled.Clone()
+	w.pooled, w.fresh = w.newTransport(), w.newTransport()
 	w.fresh.DisableKeepAlives = true
 	return w, nil
 }
@@ -113,49 +99,9 @@ func (w *Webhook) send(ctx context.Context, request *http.Request, d delivery.De
 		return w.unanswered(ctx, &seen, err, request.Header)
 	}
 	defer response.Body.Close()
-	return w.answered(response, request.Header, len(d.Records))
-}
-
-// progress is how far a request got.
-type progress struct{ connected, reused, answering atomic.Bool }
-
-func (p *progress) trace() *httptrace.ClientTrace {
-	return &httptrace.ClientTrace{
-		GotConn:              func(info httptrace.GotConnInfo) { p.connected.Store(true); p.reused.Store(info.Reused) },
-		GotFirstResponseByte: func() { p.answering.Store(true) },
+	answer := w.answered(response, request.Header, len(d.Records))
+	if answer.Status == http.StatusBadRequest && namesTLS.MatchString(answer.Excerpt) && w.isTLSPort(ctx, &seen) {
+		answer.Class, answer.Err = subscription.Unavailable, errTLSPort
 	}
-}
-
-func (w *Webhook) unanswered(ctx context.Context, seen *progress, err error, sent http.Header) delivery.Answer {
-	switch {
-	case !seen.connected.Load(), isTLSFailure(err):
-		return delivery.Answer{Class: subscription.Unavailable, Err: fmt.Errorf("no connection to the webhook: %w%s", err, tlsCure(err))}
-	case ctx.Err() != nil:
-		return delivery.Answer{Class: subscription.Failed, Err: fmt.Errorf("the webhook did not answer within its timeout of %s", w.spec.Timeout)}
-	default:
-		stale := seen.reused.Load() && !seen.answering.Load()
-		return delivery.Answer{Class: subscription.Failed, Stale: stale, Err: fmt.Errorf("the connection to the webhook broke: %w", w.masker.error(err, sent))}
-	}
-}
-
-// tlsCure names the flag that may mend a TLS failure.
-func tlsCure(err error) string {
-	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return "; --webhook-ca adds a private authority"
-	}
-	if isAlert(err) {
-		return "; if it asks for a client certificate, see --webhook-cert"
-	}
-	return ""
-}
-
-// isTLSFailure finds those that show only after the handshake, as a refused client certificate does in TLS 1.3.
-func isTLSFailure(err error) bool {
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	return notTLS || isAlert(err)
-}
-
-func isAlert(err error) bool {
-	operation, ok := errors.AsType[*net.OpError](err)
-	return ok && operation.Op == "remote error"
+	return answer
 }

@@ -1,0 +1,131 @@
+package webhook
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"regexp"
+	"strings"
+	"sync/atomic"
+
+	"github.com/oncehook/oncehook/internal/delivery"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+var (
+	errTLSPort = errors.New("the webhook's port speaks TLS, so its url must start with https://")
+
+	// namesTLS matches what Go, nginx, Apache and Tomcat answer to plain HTTP on a TLS port.
+	namesTLS = regexp.MustCompile(`\b(HTTPS|TLS|SSL)\b`)
+)
+
+// progress is how far a request got.
+type progress struct {
+	conn      atomic.Pointer[httptrace.GotConnInfo] // nil until connected
+	answering atomic.Bool
+}
+
+func (p *progress) trace() *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{
+		GotConn:              func(info httptrace.GotConnInfo) { p.conn.Store(&info) },
+		GotFirstResponseByte: func() { p.answering.Store(true) },
+	}
+}
+
+// unanswered charges a failure to the records only if they may have caused it.
+func (w *Webhook) unanswered(ctx context.Context, seen *progress, err error, sent http.Header) delivery.Answer {
+	conn, answering, shown := seen.conn.Load(), seen.answering.Load(), w.masker.error(err, sent)
+	switch {
+	case conn == nil:
+		return unavailable(fmt.Errorf("no connection to the webhook: %w%s", err, tlsHint(err)))
+	case errors.Is(err, errNotHTTP1) && w.url.Scheme == "http":
+		return unavailable(fmt.Errorf("%w; check the url's port, and whether it needs https://", errNotHTTP1))
+	case errors.Is(err, errNotHTTP1):
+		return unavailable(fmt.Errorf("%w; check the url's port, and that the server allows HTTP/1.1", errNotHTTP1))
+	case ctx.Err() != nil:
+		return delivery.Answer{Class: subscription.Failed, Err: fmt.Errorf("the webhook did not answer within its timeout of %s", w.spec.Timeout)}
+	case conn.Reused && !answering: // the next try is free and on a new connection, where a lasting fault shows again
+		return delivery.Answer{Class: subscription.Failed, Stale: true, Err: fmt.Errorf("the connection to the webhook broke: %w", shown)}
+	case answering && isMalformed(err):
+		return unavailable(fmt.Errorf("%w: %w", errNotHTTP1, shown))
+	case isTLSFailure(err):
+		return unavailable(fmt.Errorf("TLS to the webhook failed: %w%s", shown, tlsHint(err)))
+	case !answering && w.isTLSPort(ctx, seen):
+		return unavailable(errTLSPort)
+	case !answering && w.showsCertificate() && w.closesAfterHandshake(ctx, conn.Conn.RemoteAddr()):
+		return unavailable(errors.New("the webhook closes each connection after the TLS handshake; it may not trust --webhook-cert"))
+	default:
+		return delivery.Answer{Class: subscription.Failed, Err: fmt.Errorf("the connection to the webhook broke: %w", shown)}
+	}
+}
+
+func unavailable(cause error) delivery.Answer {
+	return delivery.Answer{Class: subscription.Unavailable, Err: cause}
+}
+
+// isTLSPort reports whether a request went as plain HTTP to a port that speaks TLS.
+func (w *Webhook) isTLSPort(ctx context.Context, seen *progress) bool {
+	return w.url.Scheme == "http" && w.speaksTLS(ctx, seen.conn.Load().Conn.RemoteAddr())
+}
+
+func (w *Webhook) showsCertificate() bool {
+	return w.url.Scheme == "https" && w.options.TLS != nil && w.options.TLS.GetClientCertificate != nil
+}
+
+// isMalformed reports whether an answer could not be parsed, although its connection did not break.
+func isMalformed(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return !network && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !isTLSFailure(err)
+}
+
+// isTLSFailure finds those that show only after the handshake, such as a refused client certificate in TLS 1.3.
+// Most errors of crypto/tls have no type, but all have this prefix.
+func isTLSFailure(err error) bool { return strings.Contains(err.Error(), "tls: ") }
+
+func isAlert(err error) bool {
+	operation, ok := errors.AsType[*net.OpError](err)
+	return ok && operation.Op == "remote error"
+}
+
+// tlsHint names the setting that may fix a TLS failure.
+func tlsHint(err error) string {
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return "; --webhook-ca adds a private authority"
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return "; if its port speaks plain HTTP, the url must start with http://"
+	}
+	if strings.Contains(err.Error(), "tls: no renegotiation") {
+		return "; a server renegotiates to ask for a client certificate, and with --webhook-cert it may do so once on each connection"
+	}
+	if isAlert(err) {
+		return "; if it asks for a client certificate, see --webhook-cert"
+	}
+	return ""
+}
+
+// headerHint names the largest header if a status may mean that it was too large.
+func headerHint(status int, sent http.Header) string {
+	const usualLimit = 8000 // nginx, Apache and Tomcat answer 400 from about here
+	var largest string
+	for name := range sent {
+		if len(sent.Get(name)) > len(sent.Get(largest)) {
+			largest = name
+		}
+	}
+	size := len(sent.Get(largest))
+	if status != http.StatusRequestHeaderFieldsTooLarge && (status != http.StatusBadRequest || size < usualLimit) {
+		return ""
+	}
+	hint := fmt.Sprintf("; the request's largest header is %s, with %d bytes: raise the server's limit on headers", largest, size)
+	if strings.HasPrefix(largest, "X-Record-") || strings.HasPrefix(largest, "Ce-") {
+		hint += `, or use "format": "json", which sends the whole record in the body`
+	}
+	return hint
+}

@@ -1,0 +1,52 @@
+package webhook
+
+import (
+	"cmp"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/oncehook/oncehook/internal/delivery"
+	"github.com/oncehook/oncehook/internal/record"
+	"github.com/oncehook/oncehook/internal/subscription"
+)
+
+const testMaxReply = 1 << 20
+
+func newWebhook(t *testing.T, spec subscription.Spec, options Options) *Webhook {
+	t.Helper()
+	spec.Timeout, spec.Concurrency, options.MaxReplyBytes = cmp.Or(spec.Timeout, time.Minute), 1, testMaxReply
+	w, err := New(spec, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(w.Close)
+	return w
+}
+
+// deliver makes one attempt with a record that has these headers.
+func deliver(t *testing.T, spec subscription.Spec, headers ...record.Header) delivery.Answer {
+	t.Helper()
+	return newWebhook(t, spec, Options{}).Handle(t.Context(), oneRecord(headers...))
+}
+
+func oneRecord(headers ...record.Header) delivery.Delivery {
+	return delivery.Delivery{Records: []record.Record{{Topic: "in", Value: []byte("<a/>"), Headers: headers}}}
+}
+
+func serve(t *testing.T, handle http.HandlerFunc) (url string) {
+	t.Helper()
+	server := httptest.NewServer(handle)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// wantAnswer checks an answer's class, and that its error mentions a text. An empty text means no error.
+func wantAnswer(t *testing.T, name string, got delivery.Answer, class subscription.Class, mention string) {
+	t.Helper()
+	if got.Class != class || (got.Err == nil) != (mention == "") || got.Err != nil && !strings.Contains(got.Err.Error(), mention) {
+		t.Errorf("%s: got %s, %v; want %s, %q", name, got.Class, got.Err, class, mention)
+	}
+}
