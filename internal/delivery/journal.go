@@ -26,6 +26,7 @@ type Journal struct {
 	failures  ring // apart, so that a flood of successes cannot wash out the failure that someone is looking for
 	successes ring
 	outputs   []string // the first topics that successes staged records for
+	alike     alikeFailures
 }
 
 type ring struct {
@@ -85,6 +86,16 @@ func (journal *Journal) add(j job, r *result, redrive bool) {
 		Staged: len(r.staged), StagedTo: addTopics(slot.StagedTo[:0], r.staged, keptTopics), Refused: text(r.doom),
 		Redrive: redrive, DeadLettered: j.entry.Lettered,
 	}
+	if j.verdict == nil && !r.Unsent {
+		journal.alike.add(slot)
+	}
+}
+
+// alikeHint is nil unless every request fails alike.
+func (journal *Journal) alikeHint() error {
+	journal.mu.Lock()
+	defer journal.mu.Unlock()
+	return journal.alike.hint()
 }
 
 // addTopics adds those of the records' topics that names lacks, until it has most.

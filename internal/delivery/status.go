@@ -35,6 +35,7 @@ func (s *session) describe(r *subscription.Report) {
 	if s.commitErr != nil {
 		r.Note(subscription.Retrying, fmt.Errorf("commits to Kafka fail: %w", s.commitErr))
 	}
+	alike := s.config.Journal.alikeHint()
 	for _, p := range s.partitions {
 		if r.Note(subscription.Retrying, p.stall); p.window.Unfinished() > 0 {
 			r.Note(subscription.BackingOff, s.gate.cause)
@@ -49,7 +50,11 @@ func (s *session) describe(r *subscription.Report) {
 			if entry.Held || (s.sub.DeadLetter == nil && entry.Spent >= s.sub.Retry.MaxAttempts) {
 				state = subscription.Blocked
 			}
-			r.Note(state, fmt.Errorf("topic %q, partition %d, offset %d: %w", id.Topic, id.Index, entry.Offset(), entry.Err))
+			cause := fmt.Errorf("topic %q, partition %d, offset %d: %w", id.Topic, id.Index, entry.Offset(), entry.Err)
+			if alike != nil {
+				cause = fmt.Errorf("%w; %w", cause, alike)
+			}
+			r.Note(state, cause)
 			held.BlockedOn = &subscription.Obstacle{Offset: entry.Offset(), Attempts: entry.Spent, Error: entry.Err.Error()}
 		} else if p.halt != nil {
 			r.Note(subscription.Blocked, fmt.Errorf("topic %q, partition %d: %w", id.Topic, id.Index, p.halt))
@@ -57,4 +62,5 @@ func (s *session) describe(r *subscription.Report) {
 		}
 		r.Partitions = append(r.Partitions, held)
 	}
+	r.Note(subscription.Running, alike) // no record is failing if each became a dead letter at once
 }
