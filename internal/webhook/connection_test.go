@@ -81,7 +81,6 @@ func TestAnAnswerThatIsNotHTTP1IsUnavailable(t *testing.T) {
 		"a bare body":  afterRequest("OK"),
 		"version 2.0":  afterRequest("HTTP/2.0 200 OK\r\n\r\n"),
 		"a bad status": afterRequest("HTTP/1.1 OK\r\n\r\n"),
-		"a bad header": afterRequest("HTTP/1.1 200 OK\r\nno colon\r\n\r\n"),
 		"a first speaker": func(conn net.Conn) {
 			_, _ = io.WriteString(conn, "SSH-2.0-x\r\n")
 			_, _ = io.Copy(io.Discard, conn)
@@ -114,6 +113,7 @@ func TestWhatARecordMayHaveCausedIsStillChargedToIt(t *testing.T) {
 	}{
 		"a crash":               {"", "broke", subscription.Failed},
 		"a crash in mid-answer": {"HTTP/1.1 200 OK\r\n", "broke", subscription.Failed},
+		"a bad header":          {"HTTP/1.1 200 OK\r\n\x00tls: x\r\n\r\n", "broke", subscription.Failed},
 		"a 400 that names TLS":  {"HTTP/1.1 400 Bad Request\r\n\r\nthe link must use HTTPS", "400", subscription.Rejected},
 	} {
 		wantAnswer(t, name, deliver(t, subscription.Spec{URL: "http://" + listen(t, nil, afterRequest(c.answer))}), c.class, c.mention)

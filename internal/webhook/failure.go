@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -52,7 +51,7 @@ func (w *Webhook) unanswered(ctx context.Context, seen *progress, err error, sen
 		return delivery.Answer{Class: subscription.Failed, Err: fmt.Errorf("the webhook did not answer within its timeout of %s", w.spec.Timeout)}
 	case conn.Reused && !answering: // the next try is free and on a new connection, where a lasting fault shows again
 		return delivery.Answer{Class: subscription.Failed, Stale: true, Err: fmt.Errorf("the connection to the webhook broke: %w", shown)}
-	case answering && isMalformed(err):
+	case answering && isBadStatusLine(err):
 		return unavailable(fmt.Errorf("%w: %w", errNotHTTP1, shown))
 	case isTLSFailure(err):
 		return unavailable(fmt.Errorf("TLS to the webhook failed: %w%s", shown, tlsHint(err)))
@@ -78,15 +77,16 @@ func (w *Webhook) showsCertificate() bool {
 	return w.url.Scheme == "https" && w.options.TLS != nil && w.options.TLS.GetClientCertificate != nil
 }
 
-// isMalformed reports whether an answer could not be parsed, although its connection did not break.
-func isMalformed(err error) bool {
-	_, network := errors.AsType[*net.OpError](err)
-	return !network && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !isTLSFailure(err)
-}
+// isBadStatusLine goes by net/http's words, as the error has no exported type. A bad header after a good
+// status line does not count: an app may have copied it from the record.
+func isBadStatusLine(err error) bool { return strings.Contains(err.Error(), "malformed HTTP ") }
 
 // isTLSFailure finds those that show only after the handshake, such as a refused client certificate in TLS 1.3.
-// Most errors of crypto/tls have no type, but all have this prefix.
-func isTLSFailure(err error) bool { return strings.Contains(err.Error(), "tls: ") }
+// Most errors of crypto/tls have no type, but all have this prefix. What follows a quote came from the answer.
+func isTLSFailure(err error) bool {
+	own, _, _ := strings.Cut(err.Error(), `"`)
+	return strings.Contains(own, "tls: ")
+}
 
 func isAlert(err error) bool {
 	operation, ok := errors.AsType[*net.OpError](err)
