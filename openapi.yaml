@@ -1294,12 +1294,14 @@ webhooks:
         - {name: X-Record-Timestamp, in: header, description: Absent if the record has none., schema: {type: string, format: date-time}}
         - {name: X-Record-Key, in: header, description: Percent-encoded. Absent if the key is null., schema: {type: string}}
         - {name: X-Record-Tombstone, in: header, description: Present if the value is null., schema: {type: string, enum: ["true"]}}
+        - {name: X-Record-Content-Type, in: header, description: "The record's `content-type` header, if it is printable ASCII.", schema: {type: string}}
         - $ref: "#/components/parameters/RecordHeaders"
       requestBody:
         content:
           application/json:
             example: {id: 41}
           application/octet-stream: {}
+          "*/*": {}
       responses:
         2XX: {$ref: "#/components/responses/WebhookDone"}
         default: {$ref: "#/components/responses/WebhookNotDone"}
@@ -1325,6 +1327,7 @@ webhooks:
         - {name: X-Record-Timestamp, in: header, description: Absent if the record has none., schema: {type: string, format: date-time}}
         - {name: X-Record-Key, in: header, description: Percent-encoded. Absent if the key is null., schema: {type: string}}
         - {name: X-Record-Tombstone, in: header, description: Present if the value is null., schema: {type: string, enum: ["true"]}}
+        - {name: X-Record-Content-Type, in: header, description: "The record's `content-type` header, if it is printable ASCII.", schema: {type: string}}
         - $ref: "#/components/parameters/RecordHeaders"
         - {name: ce-specversion, in: header, required: true, schema: {type: string}, example: "1.0"}
         - {name: ce-id, in: header, required: true, description: The same on every delivery of one record., schema: {type: string}}
@@ -1550,7 +1553,8 @@ components:
       description: |
         The staged records and the offset commit together. With `reply`, the body's records join them; an
         empty body, `null`, `{}` or `OK` adds nothing, and any other fails the attempt. Without `reply`, a
-        body with a `publish` list fails the attempt.
+        body with a `publish` list fails the attempt. A body may be compressed with `gzip` or `deflate`; any
+        other compression, or a JSON object over `--max-body`, fails the attempt.
       content:
         application/json:
           schema:
@@ -1564,7 +1568,8 @@ components:
       description: |
         What the attempt staged is discarded. `retry.statuses` can give a status another class.
 
-        - `unavailable`: 3xx (never followed), 401, 403, 405, 429, 503 or no connection. No attempt is spent.
+        - `unavailable`: 3xx (never followed), 401, 403, 405, 429, 503, no connection, a TLS failure or an
+          answer that is not HTTP/1. No attempt is spent.
           The whole subscription backs off and probes, honouring `Retry-After` up to 10 minutes.
         - `rejected`: 400, 413, 415, 422. A batch is split. A single record is dead-lettered at once, or
           without `dead_letter` counts as `failed`.
@@ -2000,7 +2005,7 @@ components:
               type: object
               description: |
                 Sent with each request. The values are secrets, never shown again. `Host`, `Expect`,
-                `Content-*`, hop-by-hop headers, `X-Txn-*`, `X-Record-*`, `X-Delivery-Attempt` and `webhook-*`
+                `Content-*` except `Content-Type`, hop-by-hop headers, `X-Txn-*`, `X-Record-*`, `X-Delivery-Attempt` and `webhook-*`
                 are refused. A change of the URL's scheme, host or port drops those that are not given again.
               maxProperties: 32
               additionalProperties: {type: string, maxLength: 8192}
