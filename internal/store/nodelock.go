@@ -2,12 +2,13 @@ package store
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/oncehook/oncehook/internal/node"
 )
 
 const (
@@ -46,7 +47,7 @@ type nodeLock struct {
 }
 
 func newNodeLock(server *postgres, id, url string) *nodeLock {
-	return &nodeLock{server: server, id: id, url: url, key: server.lockKey("node", id), incarnation: "oncehook node " + rand.Text()}
+	return &nodeLock{server: server, id: id, url: url, key: server.lockKey("node", id), incarnation: node.NewIncarnation()}
 }
 
 // hold confirms the lock, or else takes it. Only a *takenError says that another process has it.
@@ -57,7 +58,7 @@ func (l *nodeLock) hold(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	l.hangUp(ctx)
-	conn, err := pgx.ConnectConfig(ctx, l.server.config)
+	conn, err := connect(ctx, l.server.hosts, pgx.ConnectConfig)
 	if err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func (l *nodeLock) confirm(ctx context.Context) bool {
 	if time.Since(l.renewedAt) > renewInterval {
 		_ = l.renew(ctx) // a full disk is no reason to let go of the lock
 	}
-	return l.conn.Ping(ctx) == nil
+	return l.conn.Ping(ctx) == nil && l.server.hosts.check(ctx, l.conn.PgConn()) == nil
 }
 
 func (l *nodeLock) take(ctx context.Context) error {

@@ -9,13 +9,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log/slog"
-	"net"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/oncehook/oncehook/internal/sleep"
@@ -25,8 +22,10 @@ import (
 const (
 	poolConnections = 8
 	poolIdleTime    = time.Minute
-	planLife        = time.Second
-	oldestPostgres  = 14 // the first with idle_session_timeout
+	// poolLifetime lets the pool notice a host that is read-only only for new sessions, or a name that has moved.
+	poolLifetime   = time.Minute
+	planLife       = time.Second
+	oldestPostgres = 14 // the first with idle_session_timeout
 
 	// startWait is how long Open waits for a server that is not up yet.
 	startWait     = 30 * time.Second
@@ -54,40 +53,28 @@ const (
 // postgres is a database that replicas share.
 type postgres struct {
 	db     *sql.DB
-	config *pgx.ConnConfig
+	hosts  *hosts
 	schema string
 }
 
 func openPostgres(ctx context.Context, config *pgx.ConnConfig, wait time.Duration) (*Store, error) {
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, useTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "oncehook")
-	config.ValidateConnect = checkServer
-	p := &postgres{config: config}
+	p := &postgres{hosts: &hosts{config: config}}
 	if err := p.migrateOnceUp(ctx, wait); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the database %s: %s", p, p.explain(err))
 	}
-	p.db = stdlib.OpenDB(*config,
+	p.db = p.hosts.openDB(
 		stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error { return setUp(ctx, conn, everySession) }),
 		stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }),
-		stdlib.OptionResetSession(discardIfStale))
+		stdlib.OptionResetSession(p.discardIfStale))
 	p.db.SetMaxOpenConns(poolConnections)
 	p.db.SetMaxIdleConns(poolConnections)
 	p.db.SetConnMaxIdleTime(poolIdleTime)
+	p.db.SetConnMaxLifetime(poolLifetime)
 	return &Store{db: p.db, backend: p}, nil
-}
-
-// checkServer runs for each connection, so a URL with several hosts finds the primary again after a failover.
-func checkServer(_ context.Context, conn *pgconn.PgConn) error {
-	var major int
-	if _, err := fmt.Sscanf(conn.ParameterStatus("server_version"), "%d", &major); err == nil && major < oldestPostgres {
-		return unfitError(fmt.Sprintf("the server is PostgreSQL %d: the gateway needs %d or later", major, oldestPostgres))
-	}
-	if conn.ParameterStatus("in_hot_standby") == "on" || conn.ParameterStatus("default_transaction_read_only") == "on" {
-		return errReadOnly
-	}
-	return nil
 }
 
 // setUp closes a connection that it cannot set up.
@@ -101,11 +88,11 @@ func setUp(ctx context.Context, conn *pgx.Conn, settings string) error {
 	return err
 }
 
-// discardIfStale spends a round trip on each use, so that none fails for a restart that is over.
-func discardIfStale(ctx context.Context, conn *pgx.Conn) error {
+// discardIfStale spends a round trip on each use, so that none fails for a restart or a failover that is over.
+func (p *postgres) discardIfStale(ctx context.Context, conn *pgx.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, staleTimeout)
 	defer cancel()
-	if touch(ctx, conn) != nil {
+	if touch(ctx, conn) != nil || p.hosts.check(ctx, conn.PgConn()) != nil {
 		return driver.ErrBadConn
 	}
 	return nil
@@ -145,7 +132,7 @@ func (p *postgres) migrateOnceUp(ctx context.Context, wait time.Duration) error 
 func (p *postgres) migrate(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, migrateTimeout)
 	defer cancel()
-	db := stdlib.OpenDB(*p.config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+	db := p.hosts.openDB(stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		err := p.awaitTurnToMigrate(ctx, conn)
 		if err != nil {
 			_ = conn.Close(ctx)
@@ -203,6 +190,6 @@ func (p *postgres) transact(ctx context.Context, giveUp time.Time, change func(c
 func (p *postgres) close() error { return p.db.Close() }
 
 func (p *postgres) String() string {
-	name := cmp.Or(p.config.Database, p.config.User)
-	return fmt.Sprintf("%q at %s", name, net.JoinHostPort(p.config.Host, strconv.Itoa(int(p.config.Port))))
+	name := cmp.Or(p.hosts.config.Database, p.hosts.config.User)
+	return fmt.Sprintf("%q at %s", name, p.hosts)
 }

@@ -36,13 +36,6 @@ var cures = map[string]string{
 }
 
 func (*postgres) explain(err error) string {
-	if errors.Is(err, errCommitUnknown) {
-		return fmt.Sprintf("%s (%v)", explainPostgres(err), errCommitUnknown)
-	}
-	return explainPostgres(err)
-}
-
-func explainPostgres(err error) string {
 	const cure = "check that the server is running, and that the URL's host and port are right and can be reached"
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		if cure, known := cures[refusal.Code]; known {
@@ -58,6 +51,9 @@ func explainPostgres(err error) string {
 	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		return fmt.Sprintf("it is unreachable (%v): %s", failure.Err, cure)
+	}
+	if failure, ok := errors.AsType[*net.DNSError](err); ok {
+		return fmt.Sprintf("it is unreachable (%v): %s", failure, cure)
 	}
 	if isAway(err) {
 		return "it closed the connection: " + cure
