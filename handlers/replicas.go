@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"context"
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
@@ -14,6 +15,8 @@ type Peers interface {
 	Relay(w http.ResponseWriter, r *http.Request, owner, token string) (relayed bool, err error)
 	// Answer serves a replica's question, if its proof holds.
 	Answer(w http.ResponseWriter, r *http.Request, question string) error
+	// Refresh reads the store, so that a replica which cannot reach it can be told of a deletion.
+	Refresh(ctx context.Context)
 }
 
 // relaying comes before any look at a publish, so that every refusal is the token's owner's, and dooms the attempt.

@@ -38,7 +38,7 @@ func (f *clusterFlags) join(ctx context.Context, db *store.Store, id, ownURL str
 	if err := checkOwnURL("--peer-url", f.PeerURL); err != nil {
 		return nil, err
 	}
-	config := peer.Config{Self: id, Prefix: f.Prefix, Log: log}
+	config := peer.Config{Self: id, URL: cmp.Or(strings.TrimRight(f.PeerURL, "/"), ownURL), Prefix: f.Prefix, Log: log}
 	if f.PeerCA != "" {
 		config.CA = x509.NewCertPool()
 		if err := credential.AddAuthorities(config.CA, f.PeerCA); err != nil {
@@ -46,13 +46,13 @@ func (f *clusterFlags) join(ctx context.Context, db *store.Store, id, ownURL str
 		}
 	}
 	if db.Shared() {
-		config.Nodes = db.Nodes
+		config.Nodes, config.Inventory, config.Renew = db.Nodes, db.Inventory, db.RenewNode
 	}
 	var err error
 	if config.Secret, err = db.PeerSecret(ctx); err != nil {
 		return nil, err
 	}
-	registration, err := db.Register(ctx, id, cmp.Or(strings.TrimRight(f.PeerURL, "/"), ownURL))
+	registration, err := db.Register(ctx, id, config.URL)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/oncehook/oncehook/internal/node"
 	"github.com/oncehook/oncehook/internal/problem"
 )
 
@@ -23,7 +24,7 @@ var (
 
 // Store keeps the keys.
 type Store interface {
-	// Keys gives the store's revision and, unless that is still known, every key.
+	// Keys gives the store's revision and, unless that is still known, every key as it was at that revision.
 	Keys(ctx context.Context, known int64) (keys []Key, revision int64, err error)
 	// AddKey returns problem.NameTaken if a key has the name.
 	AddKey(ctx context.Context, key Key) error
@@ -37,6 +38,8 @@ type Keyring struct {
 	store Store
 	admin *Hash // nil if the gateway needs no keys
 	held  atomic.Pointer[keySet]
+	// reported is what another replica says that the store holds. It is nil once the store has answered again.
+	reported atomic.Pointer[node.Inventory]
 
 	turn     chan struct{} // held to replace the keys, so that an older set never follows a newer one
 	looks    atomic.Int64  // begun so far
@@ -74,14 +77,41 @@ func Open(ctx context.Context, store Store, adminKey string) (*Keyring, error) {
 // Required reports whether the gateway has an admin key, and so asks its callers for keys.
 func (k *Keyring) Required() bool { return k.admin != nil }
 
+// Learn makes the keyring refuse the keys that were revoked according to another replica's inventory.
+func (k *Keyring) Learn(inventory node.Inventory) { k.reported.Store(&inventory) }
+
+// callerOf returns the holder of a key in the set, or revoked if another replica has reported its revocation.
+func (k *Keyring) callerOf(set *keySet, key *Key, revoked error) (Caller, error) {
+	if reported := k.reported.Load(); reported != nil && reported.Deleted(key.ID, set.revision) {
+		return Caller{}, revoked
+	}
+	return key.Caller, nil
+}
+
+func (k *Keyring) isAdmin(hash Hash) bool {
+	return k.admin != nil && subtle.ConstantTimeCompare(hash[:], k.admin[:]) == 1
+}
+
+// Known is Identify without a look in the store. For an unknown key it returns the zero Caller, who may do nothing.
+func (k *Keyring) Known(text string) (caller Caller) {
+	hash, set := hashOf(text), k.held.Load()
+	if k.isAdmin(hash) {
+		return Admin
+	}
+	if key := set.byHash[hash]; key != nil {
+		caller, _ = k.callerOf(set, key, errWrongKey)
+	}
+	return caller
+}
+
 // Identify returns the holder of a key, or problem.Unauthorized.
 func (k *Keyring) Identify(ctx context.Context, text string) (Caller, error) {
 	hash := hashOf(text) // hashes are compared, so that the time taken tells nothing of a key
-	if k.admin != nil && subtle.ConstantTimeCompare(hash[:], k.admin[:]) == 1 {
+	if k.isAdmin(hash) {
 		return Admin, nil
 	}
-	if key := k.held.Load().byHash[hash]; key != nil {
-		return key.Caller, nil
+	if set := k.held.Load(); set.byHash[hash] != nil {
+		return k.callerOf(set, set.byHash[hash], errWrongKey)
 	}
 	if !keyShape.MatchString(text) {
 		return Caller{}, errWrongKey
@@ -94,8 +124,8 @@ func (k *Keyring) ByID(ctx context.Context, id string) (Caller, error) {
 	if id == Admin.ID {
 		return Admin, nil
 	}
-	if key := k.held.Load().byID[id]; key != nil {
-		return key.Caller, nil
+	if set := k.held.Load(); set.byID[id] != nil {
+		return k.callerOf(set, set.byID[id], errRevoked)
 	}
 	return k.findNew(ctx, errRevoked, func(set *keySet) *Key { return set.byID[id] })
 }
@@ -129,10 +159,13 @@ func (k *Keyring) look(ctx context.Context, spacing time.Duration) error {
 	}
 	time.Sleep(time.Until(k.lookedAt.Add(spacing)))
 	k.looks.Add(1)
-	known := k.held.Load().revision
+	known, reported := k.held.Load().revision, k.reported.Load()
 	keys, revision, err := k.store.Keys(context.WithoutCancel(ctx), known) // others wait for it too
 	if err == nil && revision != known {
 		k.held.Store(newKeySet(revision, keys))
+	}
+	if err == nil {
+		k.reported.CompareAndSwap(reported, nil) // a report that came during the query may be newer than its answer
 	}
 	k.lookedAt, k.lookErr = time.Now(), err
 	return err

@@ -16,6 +16,8 @@ const (
 	// leastInterval keeps a flood of made-up tokens from becoming a flood of queries.
 	leastInterval   = 20 * time.Millisecond
 	refreshPatience = time.Second
+	// maxOthers bounds the nodes that introduce themselves while the store is away.
+	maxOthers = 1024
 )
 
 // directory is the other nodes as the store last gave them, so that forwarding goes on while it is away.
@@ -38,22 +40,24 @@ type entry struct {
 }
 
 func newDirectory(self string, load func(context.Context) ([]node.Node, error)) *directory {
-	return &directory{self: self, load: load, wake: make(chan struct{}, 1), next: make(chan struct{})}
+	return &directory{self: self, load: load, others: map[string]entry{}, wake: make(chan struct{}, 1), next: make(chan struct{})}
 }
 
-func (d *directory) keep(ctx context.Context) {
-	for d.load != nil && ctx.Err() == nil {
-		d.read(ctx)
+// keep reads the store until ctx ends. Each reading that succeeds includes a call of alsoRead.
+func (d *directory) keep(ctx context.Context, alsoRead func(context.Context)) {
+	for {
 		time.Sleep(leastInterval)
 		select {
 		case <-d.wake:
 		case <-time.After(refreshInterval):
 		case <-ctx.Done():
+			return
 		}
+		d.read(ctx, alsoRead)
 	}
 }
 
-func (d *directory) read(ctx context.Context) {
+func (d *directory) read(ctx context.Context, alsoRead func(context.Context)) {
 	d.mu.Lock()
 	over := d.next
 	d.next = make(chan struct{})
@@ -61,6 +65,12 @@ func (d *directory) read(ctx context.Context) {
 	defer close(over)
 
 	nodes, err := d.load(ctx)
+	if d.replace(nodes, err); err == nil {
+		alsoRead(ctx)
+	}
+}
+
+func (d *directory) replace(nodes []node.Node, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.failing = err != nil; d.failing {
@@ -77,6 +87,13 @@ func (d *directory) read(ctx context.Context) {
 
 // refresh reports whether the directory is now as new as the call. It does not wait for a store that is failing.
 func (d *directory) refresh(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, refreshPatience)
+	defer cancel()
+	return d.awaitReading(ctx)
+}
+
+// awaitReading is refresh with no time limit but the store's own.
+func (d *directory) awaitReading(ctx context.Context) bool {
 	d.mu.Lock()
 	next, failing := d.next, d.failing
 	d.mu.Unlock()
@@ -89,8 +106,6 @@ func (d *directory) refresh(ctx context.Context) bool {
 	}
 	select {
 	case <-next:
-	case <-time.After(refreshPatience):
-		return false
 	case <-ctx.Done():
 		return false
 	}
@@ -106,12 +121,37 @@ func (d *directory) find(id string) (node.Node, bool) {
 	return found.Node, ok
 }
 
+// add notes a node until the store is next read.
+func (d *directory) add(n node.Node) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if _, known := d.others[n.ID]; known || len(d.others) < maxOthers {
+		d.others[n.ID] = entry{Node: n}
+	}
+}
+
 // present is the others that may be running, by id.
-func (d *directory) present() (nodes []node.Node) {
+func (d *directory) present() []node.Node {
+	return d.list(func(other entry) bool { return !other.gone })
+}
+
+// all includes those that count as gone, for a replica that cannot learn from the store that they are back.
+func (d *directory) all() []node.Node { return d.list(func(entry) bool { return true }) }
+
+// hasLegacy reports whether a legacy replica may be running.
+func (d *directory) hasLegacy() bool { return slices.ContainsFunc(d.present(), node.Node.Legacy) }
+
+// hasSender reports whether the process that numbers its calls under this name is registered.
+func (d *directory) hasSender(sender string) bool {
+	return len(d.list(func(other entry) bool { return senderOf(other.Incarnation) == sender })) > 0
+}
+
+// list is the others that match, by id.
+func (d *directory) list(match func(entry) bool) (nodes []node.Node) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for other := range maps.Values(d.others) {
-		if !other.gone {
+		if match(other) {
 			nodes = append(nodes, other.Node)
 		}
 	}

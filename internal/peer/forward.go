@@ -18,6 +18,7 @@ import (
 )
 
 const (
+	tokenHeader = "X-Txn-Token"
 	// answerPatience is longer than an owner takes to check a publish, even against a slow broker.
 	answerPatience = 15 * time.Second
 	// forwardTimeout ends an upload that a frozen owner has stopped reading.
@@ -30,12 +31,7 @@ var errUnproved = errors.New("what answered is no replica of this gateway")
 // It returns false and nil for one that this replica must answer itself: its own, or one that no replica owns.
 func (p *Peers) Relay(w http.ResponseWriter, r *http.Request, owner, token string) (bool, error) {
 	if r.Header[proofHeader] != nil { // never a second hop
-		c, err := p.signer.verify(r.Header, token)
-		if err != nil {
-			return false, err
-		}
-		c.signAnswer(w.Header(), "")
-		return false, c.misdirected(p.self)
+		return false, p.receive(w, r, token)
 	}
 	if owner == p.self || owner == "" {
 		return false, nil
@@ -54,6 +50,23 @@ func (p *Peers) Relay(w http.ResponseWriter, r *http.Request, owner, token strin
 	return err == nil, err
 }
 
+// receive checks a publish that another replica has forwarded, and leaves the app's token in its header.
+func (p *Peers) receive(w http.ResponseWriter, r *http.Request, token string) error {
+	c, err := p.signer.verify(r.Header, token)
+	if err != nil {
+		return err
+	}
+	c.signAnswer(w.Header(), "")
+	if err := p.accept(r.Context(), c); err != nil {
+		r.Header.Del(tokenHeader) // or this refusal would fail the token's attempt, and a replay must change nothing
+		return err
+	}
+	if _, _, numbered := c.number(); numbered {
+		r.Header[tokenHeader] = c.openTokens(token)
+	}
+	return nil
+}
+
 func (p *Peers) forward(w http.ResponseWriter, r *http.Request, target node.Node, token string) error {
 	base, failure := url.Parse(target.URL)
 	if failure != nil {
@@ -68,12 +81,16 @@ func (p *Peers) forward(w http.ResponseWriter, r *http.Request, target node.Node
 		GotConn:      func(httptrace.GotConnInfo) { connected.Store(true) },
 		WroteRequest: func(httptrace.WroteRequestInfo) { patience.Reset(answerPatience) },
 	})
-	var c call
+	c := p.newCall(target)
 	proxy := httputil.ReverseProxy{
 		Transport: p.transport, BufferPool: buffers{}, ErrorLog: slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
 		Rewrite: func(request *httputil.ProxyRequest) {
 			redirect(request, base)
-			c = p.signer.sign(request.Out.Header, target.ID, token)
+			if !target.Legacy() {
+				token = c.sealTokens(r.Header[tokenHeader])
+				request.Out.Header.Set(tokenHeader, token)
+			}
+			c.sign(request.Out.Header, token)
 		},
 		ModifyResponse: func(response *http.Response) error {
 			if !c.answered(response.Header, "") {
@@ -90,8 +107,8 @@ func (p *Peers) forward(w http.ResponseWriter, r *http.Request, target node.Node
 	case !connected.Load():
 		return unreachable(target, failure)
 	default:
-		return problem.New(problem.OutcomeUnknown, "the publish was forwarded to replica %q, which owns the token, and may be staged (%v); "+
-			"fail the delivery, or repeat the publish under the Idempotency-Key that it had", target.ID, failure)
+		return problem.New(problem.OutcomeUnknown, "the publish was forwarded to replica %q, which owns the token, and may be staged; "+
+			"fail the delivery, or repeat the publish under the Idempotency-Key that it had; the call to it failed: %v", target.ID, failure)
 	}
 }
 
@@ -102,7 +119,8 @@ func redirect(request *httputil.ProxyRequest, to *url.URL) {
 	out.URL.RawQuery = in.URL.RawQuery // a malformed one too: the owner's refusal dooms the attempt
 	out.Header = in.Header.Clone()     // with those that Connection names: without its token, it would be a plain publish
 	out.Header.Del("Connection")
-	out.Header.Del("Origin") // it was judged here, against this replica's Host
+	out.Header.Del("Authorization") // the token is enough, and whoever saw an API key could publish with it
+	out.Header.Del("Origin")        // it was judged here, against this replica's Host
 	if out.Body == nil {
 		// net/http takes a request with no body and an X-Idempotency-Key for one that it may send again.
 		out.Body = io.NopCloser(http.NoBody)
@@ -110,7 +128,7 @@ func redirect(request *httputil.ProxyRequest, to *url.URL) {
 }
 
 func unreachable(target node.Node, cause error) error {
-	return problem.New(problem.ReplicaUnavailable, "nothing was staged: replica %q, which owns the token, cannot be reached (%v); fail the delivery", target.ID, cause)
+	return problem.New(problem.ReplicaUnavailable, "nothing was staged: replica %q, which owns the token, cannot be reached; fail the delivery; the call to it failed: %v", target.ID, cause)
 }
 
 // buffers spares each forward the 32 KiB that ReverseProxy would allocate to copy a short answer.

@@ -11,9 +11,11 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/oncehook/oncehook/internal/node"
+	"github.com/oncehook/oncehook/internal/sleep"
 )
 
 const (
@@ -21,33 +23,48 @@ const (
 	// idleTimeout is well under the listener's, so that no publish is sent on a connection that is being closed.
 	idleTimeout     = 20 * time.Second
 	idleConnections = 256 // to each replica
+	// renewInterval is far less than the hour after which the store sweeps a row.
+	renewInterval = time.Minute
 )
 
 // Config is how a replica finds the others, and they know it.
 type Config struct {
 	Self        string // the node id
+	URL         string // where the others reach this replica
 	Incarnation string // of this process, as Nodes gives it
 	Prefix      string // which all the replicas must share
 	Secret      []byte
 	Nodes       func(context.Context) ([]node.Node, error) // nil if there can be no others
-	CA          *x509.CertPool                             // nil for the system's
-	Log         *slog.Logger
+	// Inventory gives the store's revision and, unless that is still known, its ids. It is needed with Nodes.
+	Inventory func(ctx context.Context, known int64) (node.Inventory, error)
+	// Renew keeps another replica's row in the store. It is needed with Nodes.
+	Renew func(ctx context.Context, incarnation string) error
+	CA    *x509.CertPool // nil for the system's
+	Log   *slog.Logger
 }
 
 // Peers is the other replicas.
 type Peers struct {
 	self        string
+	url         string
 	incarnation string
 	prefix      string
 	signer      signer
+	calls       atomic.Uint64 // numbered so far
+	received    received
+	inventory   inventory
 	directory   *directory
 	transport   *http.Transport
 	log         *slog.Logger
-	hello       Question[struct{}, greeting]
+	hello       Question[introduction, greeting]
 	answerers   sync.Map // by the question's name
 	stop        context.CancelFunc
 	running     sync.WaitGroup
 }
+
+// introduction is what a starting replica says of itself, for those that cannot read its row in the store.
+// It is empty if it comes from a legacy replica, or only asks whether one still runs.
+type introduction struct{ ID, URL, Incarnation string }
 
 // greeting is what a running replica tells one that starts.
 type greeting struct{ Prefix string }
@@ -56,7 +73,8 @@ type greeting struct{ Prefix string }
 func Start(config Config) *Peers {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &Peers{
-		self: config.Self, incarnation: config.Incarnation, prefix: config.Prefix, signer: signer{config.Secret},
+		self: config.Self, url: config.URL, incarnation: config.Incarnation, prefix: config.Prefix, signer: signer{config.Secret},
+		received: received{windows: map[string]*window{}}, inventory: inventory{load: config.Inventory, readAt: time.Now()},
 		directory: newDirectory(config.Self, config.Nodes), log: config.Log, stop: stop,
 		transport: &http.Transport{
 			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
@@ -67,12 +85,59 @@ func Start(config Config) *Peers {
 			DisableCompression:  true,
 		},
 	}
-	p.hello = Define(p, "hello", func(ctx context.Context, _ struct{}) (greeting, error) {
+	p.hello = Define(p, "hello", func(ctx context.Context, other introduction) (greeting, error) {
+		if other.ID != "" {
+			p.directory.add(node.Node{ID: other.ID, URL: other.URL, Incarnation: other.Incarnation, Live: true})
+		}
 		p.directory.refresh(ctx)
 		return greeting{p.prefix}, nil
 	})
-	p.running.Go(func() { p.directory.keep(ctx) })
+	askInventory := Define(p, "inventory", p.inventory.answer)
+	if config.Nodes != nil {
+		p.directory.read(ctx, p.inventory.read) // before it serves, as a replica that knows no other can ask none during an outage
+		p.running.Go(func() { p.directory.keep(ctx, p.inventory.read) })
+		p.repeat(ctx, func(ctx context.Context) { p.inventory.borrow(ctx, askInventory) })
+		p.repeat(ctx, p.probeLegacy)
+		p.stayRegistered(ctx, config.Renew)
+	}
 	return p
+}
+
+// repeat runs one round of questions after another, with a pause between them, until ctx ends.
+func (p *Peers) repeat(ctx context.Context, round func(context.Context)) {
+	p.running.Go(func() {
+		for sleep.For(ctx, refreshInterval) {
+			limited, cancel := context.WithTimeout(ctx, dialTimeout)
+			round(limited)
+			cancel()
+		}
+	})
+}
+
+// stayRegistered has the others renew this replica's row while it cannot reach the store. If the row were swept,
+// they would refuse its tokens, and its deliveries would fail until their records became dead letters.
+func (p *Peers) stayRegistered(ctx context.Context, renew func(context.Context, string) error) {
+	question := Define(p, "renew", func(ctx context.Context, incarnation string) (struct{}, error) {
+		return struct{}{}, renew(ctx, incarnation)
+	})
+	var askedAt time.Time
+	p.repeat(ctx, func(ctx context.Context) {
+		if p.inventory.cutOff() && time.Since(askedAt) > renewInterval {
+			askedAt = time.Now()
+			question.askEach(ctx, p.directory.all(), p.incarnation)
+		}
+	})
+}
+
+// probeLegacy finds out whether the legacy replicas that have lost their locks still run.
+// A killed replica's row stays for an hour, and legacy calls must not be accepted for that long.
+func (p *Peers) probeLegacy(ctx context.Context) {
+	doubtful := p.directory.list(func(other entry) bool { return other.Legacy() && !other.Live && !other.gone })
+	for _, reply := range p.hello.askEach(ctx, doubtful, introduction{}) {
+		if reply.Err != nil {
+			p.directory.silent(reply.Node)
+		}
+	}
 }
 
 // Announce has the others look up this replica's address now. It comes before the first delivery,
@@ -81,7 +146,7 @@ func Start(config Config) *Peers {
 func (p *Peers) Announce(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	for _, reply := range p.hello.AskOthers(ctx, struct{}{}) {
+	for _, reply := range p.hello.AskOthers(ctx, introduction{p.self, p.url, p.incarnation}) {
 		if reply.Err != nil {
 			p.log.Warn("another replica does not answer", "error", reply.Err)
 		} else if reply.Answer.Prefix != p.prefix {

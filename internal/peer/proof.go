@@ -7,12 +7,15 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"net/http"
+	"strconv"
 	"strings"
 
+	"github.com/oncehook/oncehook/internal/node"
 	"github.com/oncehook/oncehook/internal/problem"
 )
 
 // proofHeader is "NODE NONCE MAC" on a call, and "MAC" on its answer.
+// The nonce is "SENDER.NUMBER", except in a call to or from a legacy replica, where it is random and has no dot.
 const proofHeader = "X-Oncehook-Peer"
 
 var errStranger = problem.New(problem.Forbidden, "only the gateway's own replicas, which share its database, may call this way").At(proofHeader)
@@ -27,19 +30,41 @@ type call struct {
 	to, nonce string
 }
 
-func (s signer) mac(parts ...string) string {
+func (s signer) sum(parts ...string) []byte {
 	hash := hmac.New(sha256.New, s.secret)
 	for _, part := range parts {
 		hash.Write(append(binary.AppendUvarint(nil, uint64(len(part))), part...))
 	}
-	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil))
+	return hash.Sum(nil)
 }
 
-// sign begins a call to a node. The subject is what the call is about, in full.
-func (s signer) sign(header http.Header, to, subject string) call {
-	c := call{s, to, rand.Text()}
-	header.Set(proofHeader, to+" "+c.nonce+" "+s.mac("call", to, c.nonce, subject))
-	return c
+func (s signer) mac(parts ...string) string {
+	return base64.RawURLEncoding.EncodeToString(s.sum(parts...))
+}
+
+// senderOf is an incarnation as a nonce holds it.
+func senderOf(incarnation string) string {
+	return incarnation[strings.LastIndexByte(incarnation, ' ')+1:]
+}
+
+// newCall begins a call to a node.
+func (p *Peers) newCall(to node.Node) call {
+	if to.Legacy() {
+		return call{p.signer, to.ID, rand.Text()}
+	}
+	return call{p.signer, to.ID, senderOf(p.incarnation) + "." + strconv.FormatUint(p.calls.Add(1), 10)}
+}
+
+// number says which process sent the call, and which of its calls it is. A legacy call is not numbered.
+func (c call) number() (sender string, number uint64, numbered bool) {
+	sender, digits, _ := strings.Cut(c.nonce, ".")
+	number, err := strconv.ParseUint(digits, 10, 64)
+	return sender, number, err == nil
+}
+
+// sign proves the call. The subject is what the call is about, in full.
+func (c call) sign(header http.Header, subject string) {
+	header.Set(proofHeader, c.to+" "+c.nonce+" "+c.mac("call", c.to, c.nonce, subject))
 }
 
 func (s signer) verify(header http.Header, subject string) (call, error) {
@@ -56,13 +81,4 @@ func (c call) signAnswer(header http.Header, answer string) {
 
 func (c call) answered(header http.Header, answer string) bool {
 	return hmac.Equal([]byte(header.Get(proofHeader)), []byte(c.mac("answer", c.nonce, answer)))
-}
-
-// misdirected is nil if the call has reached the node that it was meant for.
-func (c call) misdirected(self string) error {
-	if c.to == self {
-		return nil
-	}
-	return problem.New(problem.ReplicaUnavailable,
-		"the address of replica %q leads to replica %q: the first is gone, or its --peer-url is not its own", c.to, self)
 }

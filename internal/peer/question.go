@@ -66,7 +66,13 @@ func Define[Q, A any](p *Peers, name string, answer func(context.Context, Q) (A,
 // AskOthers asks every other replica that is running, side by side. ctx must have a deadline.
 func (q Question[Q, A]) AskOthers(ctx context.Context, question Q) []Reply[A] {
 	q.peers.directory.refresh(ctx)
-	others := q.peers.directory.present()
+	return slices.DeleteFunc(q.askEach(ctx, q.peers.directory.present(), question), func(reply Reply[A]) bool {
+		// A caller who has left says nothing about the replica.
+		return problem.Is(reply.Err, problem.ReplicaUnavailable) && !errors.Is(ctx.Err(), context.Canceled) && q.peers.directory.silent(reply.Node)
+	})
+}
+
+func (q Question[Q, A]) askEach(ctx context.Context, others []node.Node, question Q) []Reply[A] {
 	replies := make([]Reply[A], len(others))
 	var asking sync.WaitGroup
 	for i, other := range others {
@@ -76,10 +82,7 @@ func (q Question[Q, A]) AskOthers(ctx context.Context, question Q) []Reply[A] {
 		})
 	}
 	asking.Wait()
-	return slices.DeleteFunc(replies, func(reply Reply[A]) bool {
-		// A caller who has left says nothing about the replica.
-		return problem.Is(reply.Err, problem.ReplicaUnavailable) && !errors.Is(ctx.Err(), context.Canceled) && q.peers.directory.silent(reply.Node)
-	})
+	return replies
 }
 
 // Ask asks one replica. Its error is the replica's own, or problem.ReplicaUnavailable if there was no answer.
@@ -111,7 +114,8 @@ func (p *Peers) exchange(ctx context.Context, target node.Node, name string, que
 	if err != nil {
 		return nil, err
 	}
-	c := p.signer.sign(request.Header, target.ID, name+" "+string(question))
+	c := p.newCall(target)
+	c.sign(request.Header, name+" "+string(question))
 	response, err := p.transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
@@ -132,7 +136,7 @@ func (p *Peers) Answer(w http.ResponseWriter, r *http.Request, name string) erro
 		return err
 	}
 	var reply envelope[any]
-	if err = c.misdirected(p.self); err == nil {
+	if err = p.accept(r.Context(), c); err == nil {
 		reply.Answer, err = p.answer(r.Context(), name, question)
 	}
 	if err != nil {

@@ -22,6 +22,14 @@ func (s *Store) Nodes(ctx context.Context) (nodes []node.Node, err error) {
 	return nodes, err
 }
 
+// RenewNode keeps the row of a running replica that cannot reach the database from being swept.
+func (s *Store) RenewNode(ctx context.Context, incarnation string) error {
+	return s.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE nodes SET seen_at = (SELECT ms / 1000 FROM clock) WHERE incarnation = $1`, incarnation)
+		return err
+	})
+}
+
 // PeerSecret returns the secret by which replicas know each other. The first to ask makes it.
 func (s *Store) PeerSecret(ctx context.Context) (secret []byte, err error) {
 	fresh := make([]byte, peerSecretBytes)

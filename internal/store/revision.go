@@ -20,7 +20,7 @@ func (s *Store) change(ctx context.Context, change func(ctx context.Context, tx 
 	})
 }
 
-// Watch calls catchUp at once and after every change, until ctx ends. A call that fails is repeated.
+// Watch calls catchUp at once, after every change and after an outage, until ctx ends. A call that fails is repeated.
 // It polls, because a notification sent while a connection is down is lost.
 func (s *Store) Watch(ctx context.Context, catchUp func(context.Context) error) {
 	tick := time.NewTicker(watchInterval)
@@ -30,7 +30,9 @@ func (s *Store) Watch(ctx context.Context, catchUp func(context.Context) error) 
 		err := s.read(ctx, func(ctx context.Context) error {
 			return s.db.QueryRowContext(ctx, `SELECT number FROM revision`).Scan(&revision)
 		})
-		if err == nil && revision != seen && catchUp(ctx) == nil {
+		if err != nil {
+			seen = -1 // other replicas are believed during an outage, so the store is read again after it
+		} else if revision != seen && catchUp(ctx) == nil {
 			seen = revision
 		}
 		select {

@@ -52,7 +52,9 @@ type roster[R running] struct {
 
 // resume runs all that is stored, and answers the other replicas from then on.
 func (ro *roster[R]) resume(ctx context.Context, peers *peer.Peers) error {
+	ro.mu.Lock()
 	ro.runners, ro.complaints = map[string]R{}, map[string]string{}
+	ro.mu.Unlock()
 	ro.askApply = peer.Define(peers, "apply-"+ro.kind, func(ctx context.Context, name string) (struct{}, error) {
 		return struct{}{}, ro.apply(ctx, name)
 	})

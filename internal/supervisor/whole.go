@@ -26,6 +26,7 @@ type skipOrder struct {
 }
 
 func (s *Supervisor) defineQuestions() {
+	s.Peers.OnInventory(s.dropDeleted)
 	s.others = questions{
 		attempts: peer.Define(s.Peers, "attempts", func(_ context.Context, name string) ([]subscription.Attempt, error) {
 			if r := s.runner(name); r != nil {
