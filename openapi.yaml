@@ -1163,6 +1163,7 @@ paths:
       operationId: getMetrics
       tags: [service]
       summary: Get metrics for Prometheus
+      description: Needs a key with `monitor`.
       responses:
         "200":
           description: The metrics.
@@ -1196,6 +1197,7 @@ paths:
       operationId: getReadiness
       tags: [service]
       summary: See whether the gateway can commit
+      description: Needs no key. If the gateway has an admin key, the cause is shown only to a key with `monitor`.
       security: []
       responses:
         "200":
@@ -1877,6 +1879,7 @@ components:
         read: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/TopicPattern"}, description: Topics to browse and subscribe to.}
         write: {type: array, maxItems: 100, items: {$ref: "#/components/schemas/TopicPattern"}, description: Topics to create and publish to.}
         manage: {type: array, maxItems: 100, items: {type: string, minLength: 1}, description: "Names, or `prefix*` patterns, of subscriptions, tables and groups."}
+        monitor: {type: boolean, description: "Whether the key may read `/metrics`, and the addresses and user names in errors. It is false if left out."}
 
     SubscriptionSettings:
       type: object

@@ -41,11 +41,22 @@ func (g *guard) identify(r *http.Request) (access.Caller, error) {
 	if !g.keys.Required() {
 		return access.Admin, nil
 	}
-	scheme, key, _ := strings.Cut(first(r.Header, "Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	key, given := bearerKey(r)
+	if !given {
 		return access.Caller{}, errNoKey
 	}
-	return g.keys.Identify(r.Context(), strings.TrimLeft(key, " "))
+	return g.keys.Identify(r.Context(), key)
+}
+
+// mayMonitor works on routes that need no key too. It never waits for the store, whose outage may be what is being reported.
+func (g *guard) mayMonitor(r *http.Request) bool {
+	key, given := bearerKey(r)
+	return !g.keys.Required() || given && g.keys.Known(key).Monitor
+}
+
+func bearerKey(r *http.Request) (key string, given bool) {
+	scheme, key, _ := strings.Cut(first(r.Header, "Authorization"), " ")
+	return strings.TrimLeft(key, " "), strings.EqualFold(scheme, "Bearer")
 }
 
 // checkOrigin is the guard of a gateway without keys.

@@ -70,7 +70,7 @@ func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}
-	body, _ := encode(problemDocument{http.StatusText(status), status, told.Code, told.Error(), told.Path(), told.Record})
+	body, _ := encode(problemDocument{http.StatusText(status), status, told.Code, a.conceal(r, told.Error()), told.Path(), told.Record})
 	write(w, status, "application/problem+json", body)
 }
 

@@ -63,6 +63,9 @@ func (a *api) listAttempts(w http.ResponseWriter, r *http.Request) error {
 	}
 	// Attempts outlive a change of topics, and an answer may quote its record.
 	attempts = slices.DeleteFunc(slices.Clone(attempts), func(attempt subscription.Attempt) bool { return !callerOf(r).MayRead(attempt.Topic) })
+	for i, attempt := range attempts {
+		attempts[i].Error, attempts[i].Refused = a.conceal(r, attempt.Error), a.conceal(r, attempt.Refused)
+	}
 	return answer(w, http.StatusOK, struct {
 		Attempts   []attemptDocument `json:"attempts"`
 		NextCursor *string           `json:"next_cursor"`

@@ -14,12 +14,13 @@ type keyDocument struct {
 	Read      []string  `json:"read"`
 	Write     []string  `json:"write"`
 	Manage    []string  `json:"manage"`
+	Monitor   bool      `json:"monitor"`
 	CreatedAt time.Time `json:"created_at"`
 }
 
 func showKey(key access.Key) keyDocument {
 	return keyDocument{
-		Name: key.Name, CreatedAt: key.CreatedAt,
+		Name: key.Name, Monitor: key.Monitor, CreatedAt: key.CreatedAt,
 		Read: append([]string{}, key.Read...), Write: append([]string{}, key.Write...), Manage: append([]string{}, key.Manage...),
 	}
 }
@@ -37,7 +38,7 @@ func (a *api) createKey(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	a.Log.Info("key created", "name", name, "read", rights.Read, "write", rights.Write, "manage", rights.Manage)
+	a.Log.Info("key created", "name", name, "read", rights.Read, "write", rights.Write, "manage", rights.Manage, "monitor", rights.Monitor)
 	document := showKey(key)
 	document.Key = text
 	return answer(w, http.StatusCreated, document)
@@ -70,6 +71,7 @@ func (a *api) deleteKey(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	a.Log.Info("key revoked", "name", name)
+	a.Peers.Refresh(r.Context())
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

@@ -73,7 +73,7 @@ func (a *api) routes() []route {
 
 		{"POST", "/_peer/{question}", replica, nil, a.answerReplica},
 
-		{"GET", "/metrics", anyKey, nil, a.metrics},
+		{"GET", "/metrics", monitors, nil, a.metrics},
 		{"GET", "/healthz", public, nil, health},
 		{"GET", "/readyz", public, nil, a.ready},
 		{"GET", "/openapi.yaml", public, nil, openAPI},

@@ -18,6 +18,7 @@ type rule int
 const (
 	public rule = iota + 1
 	anyKey
+	monitors // the key has the monitor right
 	adminKey
 	admin     // the admin key, or any caller if there is none
 	writesAny // write is not empty
@@ -39,9 +40,10 @@ const (
 )
 
 var (
-	errNotAdmin = problem.New(problem.Forbidden, "only the admin key may do this")
-	errNoWriter = problem.New(problem.Forbidden, "this key may write no topic, so it may open no transaction")
-	errKeyless  = problem.New(problem.Forbidden,
+	errNotAdmin  = problem.New(problem.Forbidden, "only the admin key may do this")
+	errNoWriter  = problem.New(problem.Forbidden, "this key may write no topic, so it may open no transaction")
+	errNoMonitor = problem.New(problem.Forbidden, `this key may not read the metrics; make one with "monitor": true`)
+	errKeyless   = problem.New(problem.Forbidden,
 		"this gateway has no admin key, so it lets every caller do everything and a key would limit nobody; run `gateway serve` with --admin-key")
 )
 
@@ -68,6 +70,11 @@ func (a *api) admit(r *http.Request, rule rule) (*http.Request, error) {
 func (a *api) authorize(r *http.Request, caller access.Caller, rule rule) error {
 	switch rule {
 	case public, replica, anyKey, checksBody, listsOwn, writesOrToken:
+		return nil
+	case monitors:
+		if !caller.Monitor {
+			return errNoMonitor
+		}
 		return nil
 	case adminKey:
 		return a.checkAdmin(caller)

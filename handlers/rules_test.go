@@ -106,6 +106,7 @@ func tooWeak() map[rule][]access.Rights {
 	noRead.Read, noWrite.Write, noManage.Manage = mine, mine, mine
 	nothing := access.Rights{Read: mine, Write: mine, Manage: mine}
 	return map[rule][]access.Rights{
+		monitors:          {{Read: all, Write: all, Manage: all}},
 		adminKey:          {access.Admin.Rights},
 		admin:             {access.Admin.Rights},
 		writesAny:         {{Read: all, Manage: all}},

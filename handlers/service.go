@@ -20,13 +20,19 @@ func health(w http.ResponseWriter, _ *http.Request) error {
 func (a *api) ready(w http.ResponseWriter, r *http.Request) error {
 	warning, err := a.Ready(r.Context())
 	if err == nil {
+		if warning != "" && !a.guard.mayMonitor(r) {
+			warning = "the database cannot be used" + askMonitor
+		}
 		return answer(w, http.StatusOK, healthDocument{"ready", warning})
 	}
-	// Whatever the cause, a probe is told 503.
-	if cause := problem.From(err, problem.KafkaUnavailable); statuses[cause.Code] == http.StatusServiceUnavailable {
-		return cause
+	cause := problem.From(err, problem.KafkaUnavailable)
+	if statuses[cause.Code] != http.StatusServiceUnavailable { // whatever the cause, a probe is told 503
+		cause = problem.New(problem.KafkaUnavailable, "%v", err)
 	}
-	return problem.New(problem.KafkaUnavailable, "%v", err)
+	if !a.guard.mayMonitor(r) {
+		return problem.New(cause.Code, "the gateway is starting, is stopping or cannot use Kafka; its log has the cause%s", askMonitor)
+	}
+	return cause
 }
 
 func openAPI(w http.ResponseWriter, _ *http.Request) error {

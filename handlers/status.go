@@ -48,8 +48,13 @@ func (a *api) getStatus(w http.ResponseWriter, r *http.Request) error {
 			status.Reason = "not shown during this redrive, whose letters may be from a topic that the key may not read"
 		}
 	}
+	status.Reason = a.conceal(r, status.Reason)
 	partitions := make([]partitionDocument, len(status.Partitions))
 	for i, p := range status.Partitions {
+		if p.BlockedOn != nil {
+			p.BlockedOn = new(*p.BlockedOn)
+			p.BlockedOn.Error = a.conceal(r, p.BlockedOn.Error)
+		}
 		partitions[i] = partitionDocument{p.Topic, p.Partition, form.OrNull(p.Node), p.Committed, p.End, p.Lag, p.Lost, (*obstacleDocument)(p.BlockedOn)}
 	}
 	return answer(w, http.StatusOK, statusDocument{

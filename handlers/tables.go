@@ -100,6 +100,7 @@ func (a *api) showTables(r *http.Request, tables ...table.Table) []table.Documen
 		if status.Reason != "" && !callerOf(r).MayRead(each.Topic) { // a failed check can quote its row
 			status.Reason = "not shown to a key that may not read the table's topic"
 		}
+		status.Reason = a.conceal(r, status.Reason)
 		documents[i] = each.Document(status)
 	}
 	return documents

@@ -81,6 +81,7 @@ func (a *api) onTransaction(act func(Outcomes, context.Context, string) (transac
 			return err
 		}
 		t, err := act(a.Outcomes, r.Context(), id)
+		t.Reason = a.conceal(r, t.Reason)
 		switch {
 		case err != nil:
 			return err
@@ -125,6 +126,9 @@ func (a *api) listTransactions(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	found, next := cut(list, found, limit, func(t transaction.Transaction) string { return t.ID })
+	for i := range found {
+		found[i].Reason = a.conceal(r, found[i].Reason)
+	}
 	return answer(w, http.StatusOK, struct {
 		Transactions []transactionDocument `json:"transactions"`
 		NextCursor   *string               `json:"next_cursor"`

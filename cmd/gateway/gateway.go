@@ -87,6 +87,7 @@ func (g *gateway) run(ctx context.Context) error {
 		return err
 	}
 	defer stopKeys()
+	self.OnInventory(keys.Learn)
 
 	tracer, err := tracing.Start(ctx, buildVersion(), g.log)
 	if err != nil {

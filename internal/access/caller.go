@@ -15,6 +15,8 @@ type Rights struct {
 	Read   record.Patterns // topics
 	Write  record.Patterns // topics
 	Manage record.Patterns // subscriptions, tables and groups
+	// Monitor is the right to read the metrics, which name every subscription and table, and the details of an outage.
+	Monitor bool
 }
 
 // Caller is whoever made a request. The zero Caller may do nothing.
@@ -27,7 +29,7 @@ type Caller struct {
 }
 
 // Admin is the holder of the admin key, and anyone who reaches a gateway that has none.
-var Admin = Caller{adminName, adminName, Rights{record.Patterns{"*"}, record.Patterns{"*"}, record.Patterns{"*"}}}
+var Admin = Caller{adminName, adminName, Rights{record.Patterns{"*"}, record.Patterns{"*"}, record.Patterns{"*"}, true}}
 
 // IsAdmin reports whether the caller is Admin.
 func (c Caller) IsAdmin() bool { return c.ID == adminName }

@@ -41,10 +41,11 @@ func newKey(name string, rights Rights) (key Key, text string) {
 func ValidName(name string) error { return form.CheckName(name, "key", "billing") }
 
 type keyRequest struct {
-	Name   string   `json:"name"   validate:"required" example:"\"billing\""`
-	Read   []string `json:"read"   validate:"max=100"  example:"[\"orders\"]"`
-	Write  []string `json:"write"  validate:"max=100"  example:"[\"invoices\", \"billing.*\"]"`
-	Manage []string `json:"manage" validate:"max=100"  example:"[\"billing-*\"]"`
+	Name    string   `json:"name"   validate:"required" example:"\"billing\""`
+	Read    []string `json:"read"   validate:"max=100"  example:"[\"orders\"]"`
+	Write   []string `json:"write"  validate:"max=100"  example:"[\"invoices\", \"billing.*\"]"`
+	Manage  []string `json:"manage" validate:"max=100"  example:"[\"billing-*\"]"`
+	Monitor bool     `json:"monitor" example:"true"`
 }
 
 // ParseKey reads a request for a new key. A list that is left out allows nothing.
@@ -52,7 +53,7 @@ func ParseKey(body []byte) (name string, rights Rights, err error) {
 	var given keyRequest
 	err = cmp.Or(form.Read(body, &given), ValidName(given.Name),
 		topic.ValidPatterns("read", given.Read), topic.ValidPatterns("write", given.Write), validManage(given.Manage))
-	return given.Name, Rights{given.Read, given.Write, given.Manage}, err
+	return given.Name, Rights{given.Read, given.Write, given.Manage, given.Monitor}, err
 }
 
 // validManage allows what a group's name does, which is more than a subscription's or a table's.

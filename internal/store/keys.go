@@ -19,11 +19,13 @@ type rights struct {
 	Read   []string `json:"read"`
 	Write  []string `json:"write"`
 	Manage []string `json:"manage"`
+	// Monitor is absent from a key that was made when every key could read the metrics. Such a key still may.
+	Monitor bool `json:"monitor"`
 }
 
 // AddKey stores a new key, or returns problem.NameTaken.
 func (s *Store) AddKey(ctx context.Context, key access.Key) error {
-	encoded, err := json.Marshal(rights{key.Read, key.Write, key.Manage})
+	encoded, err := json.Marshal(rights{key.Read, key.Write, key.Manage, key.Monitor})
 	if err != nil {
 		return err
 	}
@@ -57,29 +59,29 @@ func (s *Store) DeleteKey(ctx context.Context, name string) (id string, err erro
 	return id, err
 }
 
-// Keys returns the revision and, unless that is still known, every key. The revision is read first,
-// so the keys are never older than it.
+// Keys returns the revision and, unless that is still known, every key as it was at that revision.
 func (s *Store) Keys(ctx context.Context, known int64) (keys []access.Key, revision int64, err error) {
 	err = s.read(ctx, func(ctx context.Context) error {
 		err := s.db.QueryRowContext(ctx, `SELECT number FROM revision`).Scan(&revision)
 		if err == nil && revision != known {
-			keys, err = collect(ctx, s.db, scanKey, `SELECT id, name, hash, rights, created_at FROM api_keys`)
+			keys, err = collect(ctx, s.db, func(rows *sql.Rows) (access.Key, error) { return scanKey(rows, &revision) },
+				`SELECT id, name, hash, rights, created_at, number FROM api_keys, revision`)
 		}
 		return err
 	})
 	return keys, revision, err
 }
 
-func scanKey(rows *sql.Rows) (key access.Key, err error) {
+func scanKey(rows *sql.Rows, revision *int64) (key access.Key, err error) {
 	var hash, encoded []byte
 	var created string
-	if err := rows.Scan(&key.ID, &key.Name, &hash, &encoded, &created); err != nil {
+	if err := rows.Scan(&key.ID, &key.Name, &hash, &encoded, &created, revision); err != nil {
 		return key, err
 	}
 	// A key whose row is spoilt may do nothing. To fail here would keep every later revocation out of memory.
-	var stored rights
+	stored := rights{Monitor: true}
 	if json.Unmarshal(encoded, &stored) == nil {
-		key.Rights = access.Rights{Read: stored.Read, Write: stored.Write, Manage: stored.Manage}
+		key.Rights = access.Rights{Read: stored.Read, Write: stored.Write, Manage: stored.Manage, Monitor: stored.Monitor}
 	}
 	copy(key.Hash[:], hash)
 	key.CreatedAt, _ = time.Parse(time.RFC3339Nano, created)

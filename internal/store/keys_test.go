@@ -42,3 +42,21 @@ func TestKeysAreKeptAndReadAgainOnlyAfterAChange(t *testing.T) {
 		}
 	}
 }
+
+func TestKeyStoredBeforeTheMonitorRightHasItAndASpoiltKeyHasNot(t *testing.T) {
+	for store := range backends(t) {
+		must(t, store.AddKey(t.Context(), access.Key{Caller: access.Caller{ID: "id", Name: "team"}}))
+		for stored, want := range map[string]bool{
+			`{"read":["a"],"write":null,"manage":null}`:                 true,
+			`{"read":["a"],"write":null,"manage":null,"monitor":false}`: false,
+			`{"read":`: false,
+		} {
+			_, err := store.db.ExecContext(t.Context(), `UPDATE api_keys SET rights = $1`, stored)
+			must(t, err)
+			keys, _, err := store.Keys(t.Context(), -1)
+			if must(t, err); keys[0].Monitor != want {
+				t.Errorf("%s gives %+v", stored, keys[0].Rights)
+			}
+		}
+	}
+}

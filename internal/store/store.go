@@ -113,7 +113,12 @@ func (s *Store) use(ctx context.Context, timeout time.Duration, work func(contex
 		err = errors.Join(err, context.DeadlineExceeded)
 	}
 	s.suspect.Store(true)
-	return problem.New(problem.StoreUnavailable, "the database %s cannot be used: %s", s.backend, s.backend.explain(err))
+	// The outcome comes first, as a caller who may not monitor is shown nothing after "cannot be used".
+	var outcome string
+	if errors.Is(err, errCommitUnknown) {
+		outcome = errCommitUnknown.Error() + ": "
+	}
+	return problem.New(problem.StoreUnavailable, "%sthe database %s cannot be used: %s", outcome, s.backend, s.backend.explain(err))
 }
 
 // querier is a database or a transaction.

@@ -27,7 +27,7 @@ func withKey(g *harness.Gateway, key string) *harness.Gateway {
 func TestAKeyIsShownOnceSurvivesARestartAndIsRevokedAtOnce(t *testing.T) {
 	t.Parallel()
 	g := serveWithKey(t, "--log-level", "debug")
-	team := withNewKey(g, M{"name": "team", "read": []string{"orders", "team.*"}})
+	team := withNewKey(g, M{"name": "team", "read": []string{"orders", "team.*"}, "monitor": true})
 	withNewKey(g, M{"name": "other"})
 	g.Equal("the key's prefix", team.Key[:4], "ohk_")
 	team.Must(200, "GET", "/metrics", nil)

@@ -137,6 +137,7 @@ declare namespace Api {
     read: string[];
     write: string[];
     manage: string[];
+    monitor: boolean;
     created_at: string;
   }
 }
