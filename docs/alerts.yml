@@ -1,4 +1,4 @@
-# Prometheus alert rules for Oncehook. operations.md has the cure for each.
+# Prometheus alert rules for Oncehook. operations.md has the fix for each.
 # They expect a scrape job named "oncehook". Fit the thresholds to your own deadlines.
 groups:
   - name: oncehook
@@ -30,6 +30,20 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Kafka gives no offsets for {{ $labels.subscription }}. Ask /readyz, then its status."
+
+      - alert: OncehookRecordsExpiring
+        expr: oncehook_expiring_records > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: "Records that {{ $labels.subscription }} has not delivered have used over half of their retention. Its status names the topic."
+
+      - alert: OncehookRetentionUnknown
+        expr: oncehook_lag_records unless oncehook_expiring_records
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: "The gateway cannot read the retention of the topics of {{ $labels.subscription }}. Grant it DescribeConfigs on them."
 
       - alert: OncehookRecordsLost
         # A series that was not there an hour ago counts from zero: the loss may date from the gateway's absence.
@@ -74,7 +88,7 @@ groups:
         for: 6h
         labels: {severity: ticket}
         annotations:
-          summary: "{{ $labels.subscription }} has been paused for six hours, and retention does not wait."
+          summary: "{{ $labels.subscription }} has been paused for six hours."
 
       - alert: OncehookTableNotReady
         expr: oncehook_table_state{state="ready"} == 0

@@ -42,6 +42,25 @@ tests:
             exp_annotations: {summary: a is over 15 minutes behind.}
   - interval: 1m
     input_series:
+      - {series: 'oncehook_lag_records{subscription="a"}', values: 9x20}
+      - {series: 'oncehook_expiring_records{subscription="a"}', values: 0x9 3x10}
+      - {series: 'oncehook_lag_records{subscription="caught-up"}', values: 9x20}
+      - {series: 'oncehook_expiring_records{subscription="caught-up"}', values: 0x9 3x2 0x7}
+      - {series: 'oncehook_lag_records{subscription="denied"}', values: 9x20}
+    alert_rule_test:
+      - {alertname: OncehookRecordsExpiring, eval_time: 12m, exp_alerts: []}
+      - alertname: OncehookRecordsExpiring
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {subscription: a, severity: page}
+            exp_annotations: {summary: Records that a has not delivered have used over half of their retention. Its status names the topic.}
+      - alertname: OncehookRetentionUnknown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {subscription: denied, severity: ticket}
+            exp_annotations: {summary: The gateway cannot read the retention of the topics of denied. Grant it DescribeConfigs on them.}
+  - interval: 1m
+    input_series:
       - {series: 'oncehook_oldest_transaction_age_seconds{job="oncehook",instance="a",state="prepared"}', values: 0+60x20}
       - {series: 'oncehook_oldest_transaction_age_seconds{job="oncehook",instance="b",state="prepared"}', values: 0+60x20}
       - {series: 'oncehook_oldest_transaction_age_seconds{job="oncehook",instance="a",state="open"}', values: 3600x20}

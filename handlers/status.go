@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/oncehook/oncehook/internal/form"
 	"github.com/oncehook/oncehook/internal/subscription"
@@ -11,7 +12,8 @@ type statusDocument struct {
 	State       subscription.State  `json:"state"`
 	Reason      *string             `json:"reason"`
 	Lag         *int64              `json:"lag"`
-	Lost        int64               `json:"lost"`
+	Expiring    *int64              `json:"expiring"`
+	Lost        *int64              `json:"lost"`
 	Redriving   bool                `json:"redriving"`
 	PublishedTo []string            `json:"published_to"`
 	Partitions  []partitionDocument `json:"partitions"`
@@ -24,7 +26,8 @@ type partitionDocument struct {
 	Committed *int64            `json:"committed"`
 	End       *int64            `json:"end"`
 	Lag       *int64            `json:"lag"`
-	Lost      int64             `json:"lost"`
+	Expiring  *int64            `json:"expiring"`
+	Lost      *int64            `json:"lost"`
 	BlockedOn *obstacleDocument `json:"blocked_on"`
 }
 
@@ -49,15 +52,18 @@ func (a *api) getStatus(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	status.Reason = a.conceal(r, status.Reason)
+	if warning := status.RetentionWarning(); warning != "" {
+		status.Reason = strings.TrimPrefix(status.Reason+". Also, "+warning, ". Also, ")
+	}
 	partitions := make([]partitionDocument, len(status.Partitions))
 	for i, p := range status.Partitions {
 		if p.BlockedOn != nil {
 			p.BlockedOn = new(*p.BlockedOn)
 			p.BlockedOn.Error = a.conceal(r, p.BlockedOn.Error)
 		}
-		partitions[i] = partitionDocument{p.Topic, p.Partition, form.OrNull(p.Node), p.Committed, p.End, p.Lag, p.Lost, (*obstacleDocument)(p.BlockedOn)}
+		partitions[i] = partitionDocument{p.Topic, p.Partition, form.OrNull(p.Node), p.Committed, p.End, p.Lag, p.Expiring, p.Lost, (*obstacleDocument)(p.BlockedOn)}
 	}
 	return answer(w, http.StatusOK, statusDocument{
-		status.State, form.OrNull(status.Reason), status.Lag, status.Lost, status.Redriving, append([]string{}, status.PublishedTo...), partitions,
+		status.State, form.OrNull(status.Reason), status.Lag, status.Expiring, status.Lost, status.Redriving, append([]string{}, status.PublishedTo...), partitions,
 	})
 }

@@ -14,15 +14,18 @@ import (
 const statusTimeout = 3 * time.Second
 
 // Progress is every partition's offsets as Kafka has them, whoever reads it.
-func (e *Engine) Progress(ctx context.Context) ([]subscription.PartitionStatus, error) {
+func (e *Engine) Progress(ctx context.Context) (*subscription.Progress, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	cluster := e.shared.Cluster
+	progress := &subscription.Progress{}
 	var partitions []topic.Partition
 	topicIDs := map[string]string{}
 	for _, name := range e.sub.Topics {
 		info, err := cluster.Topic(ctx, name)
-		if err != nil && !problem.Is(err, problem.TopicNotFound) {
+		if problem.Is(err, problem.TopicNotFound) {
+			progress.TopicMissing = true
+		} else if err != nil {
 			return nil, err
 		}
 		topicIDs[name] = info.ID
@@ -41,19 +44,50 @@ func (e *Engine) Progress(ctx context.Context) ([]subscription.PartitionStatus, 
 		return nil, err
 	}
 	elsewhere := problem.Is(e.barred(), problem.OtherCluster)
-	statuses := make([]subscription.PartitionStatus, len(partitions))
 	for i, p := range partitions {
 		status := subscription.PartitionStatus{Topic: p.Topic, Partition: p.Index, End: new(ends[p])}
 		offset, found := offsets[p]
 		if next := e.resumption(origins[i], offset, found).next; next != noOffset && !elsewhere {
-			status.Committed, status.Lag = &next, new(max(ends[p]-next, 0))
+			status.Committed, status.Lag, status.Lost = &next, new(max(ends[p]-next, 0)), new(int64)
+			if offset.Of(topicIDs[p.Topic]) {
+				status.Lost = &offset.Lost
+			}
 		}
-		if offset.Of(topicIDs[p.Topic]) {
-			status.Lost = offset.Lost
-		}
-		statuses[i] = status
+		progress.Partitions = append(progress.Partitions, status)
 	}
-	return statuses, nil
+	e.addRetention(ctx, progress.Partitions)
+	return progress, nil
+}
+
+// addRetention compares each backlog with its topic's retention. It asks nothing about a topic that has no backlog.
+func (e *Engine) addRetention(ctx context.Context, statuses []subscription.PartitionStatus) {
+	expiries := map[string]*kafkatx.Expiry{}
+	for i := range statuses {
+		status := &statuses[i]
+		if status.Lag == nil {
+			continue
+		}
+		if *status.Lag == 0 {
+			status.Expiring = new(int64)
+			continue
+		}
+		expiry, asked := expiries[status.Topic]
+		if !asked {
+			expiry, _ = e.shared.Cluster.Expiry(ctx, status.Topic) // after a failure Expiring is unknown, and the rest still holds
+			expiries[status.Topic] = expiry
+		}
+		if expiry == nil || int(status.Partition) >= len(expiry.Starts) {
+			continue
+		}
+		next := *status.Committed
+		// A running engine may hold removed records in memory and yet deliver them. It counts a loss when it fetches.
+		if start := expiry.Starts[status.Partition]; e.sub.Paused && start > next {
+			status.Lost, next = new(*status.Lost+start-next), start
+		}
+		if expiry.Halfway != nil {
+			status.Expiring = new(max(min(expiry.Halfway[status.Partition], *status.End)-next, 0))
+		}
+	}
 }
 
 // currentOffsets asks again, for stable ones, where Kafka shows nothing yet of an origin that has committed.

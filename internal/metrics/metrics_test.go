@@ -88,14 +88,15 @@ func TestSeriesLeaveWithTheirSubscriptionAndStayAway(t *testing.T) {
 
 func TestUnknownNumbersAreAbsentNotZero(t *testing.T) {
 	page := scrape(t, newRegistry(statuses{
-		"known":   {State: subscription.Running, Lag: new(int64(7)), Lost: 2, StagedBytes: 9},
-		"partial": {State: subscription.Blocked, Lag: new(int64(7)), Partitions: []subscription.PartitionStatus{{Lag: new(int64(7))}, {}}},
+		"known":   {State: subscription.Running, Lag: new(int64(7)), Expiring: new(int64(3)), Lost: new(int64(2)), StagedBytes: 9},
+		"partial": {State: subscription.Blocked, Lost: new(int64(1))},
 		"away":    {State: subscription.Retrying},
 	}))
 	wantLines(t, page,
 		`oncehook_lag_records{subscription="known"} 7`, `oncehook_lost_records{subscription="known"} 2`, `oncehook_staged_bytes{subscription="known"} 9`,
+		`oncehook_expiring_records{subscription="known"} 3`, `oncehook_lost_records{subscription="partial"} 1`,
 		`oncehook_subscription_state{state="retrying",subscription="away"} 1`, `oncehook_subscription_state{state="running",subscription="away"} 0`)
-	for _, series := range []string{`lag_records{subscription="away"}`, `lost_records{subscription="away"}`, `lag_records{subscription="partial"}`} {
+	for _, series := range []string{`lag_records{subscription="away"}`, `lost_records{subscription="away"}`, `lag_records{subscription="partial"}`, `expiring_records{subscription="partial"}`} {
 		if strings.Contains(page, series) {
 			t.Errorf("%s is exported", series)
 		}
@@ -125,7 +126,7 @@ func TestCountingAllocatesNothing(t *testing.T) {
 }
 
 func TestDocsAndAlertsNameOnlyWhatIsExportedAndTheDocsNameItAll(t *testing.T) {
-	registry := newRegistry(statuses{"a": {Lag: new(int64)}})
+	registry := newRegistry(statuses{"a": {Lag: new(int64), Expiring: new(int64), Lost: new(int64)}})
 	registry.Subscription("a")
 	registry.TableStatuses = func(context.Context) map[string]table.Status { return map[string]table.Status{"a": {Lag: new(int64)}} }
 	registry.WatchTransactions(func(context.Context) (map[transaction.State]transaction.Tally, error) { return nil, nil })

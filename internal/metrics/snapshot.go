@@ -1,7 +1,6 @@
 package metrics
 
 import (
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,11 +12,12 @@ import (
 const statusTimeout = 5 * time.Second
 
 var (
-	stateGauge  = gauge("oncehook_subscription_state", "1 for the state that the subscription is in, 0 for the others.", "state")
-	lagGauge    = gauge("oncehook_lag_records", "Offsets between the committed ones and the ends of the partitions. Absent while unknown.")
-	lostGauge   = gauge("oncehook_lost_records", "Offsets that retention removed before they were delivered. Absent while unknown.")
-	ageGauge    = gauge("oncehook_oldest_unfinished_record_age_seconds", "Age, by its timestamp, of the oldest record that is fetched and not yet finished; 0 if there is none.")
-	stagedGauge = gauge("oncehook_staged_bytes", "Memory held by outputs that wait for their commit.")
+	stateGauge    = gauge("oncehook_subscription_state", "1 for the state that the subscription is in, 0 for the others.", "state")
+	lagGauge      = gauge("oncehook_lag_records", "Offsets between the committed ones and the ends of the partitions. Absent while unknown.")
+	expiringGauge = gauge("oncehook_expiring_records", "Offsets that are not yet committed and have used over half of their topic's retention. Absent while unknown.")
+	lostGauge     = gauge("oncehook_lost_records", "Offsets that retention removed before they were delivered. Absent while unknown.")
+	ageGauge      = gauge("oncehook_oldest_unfinished_record_age_seconds", "Age, by its timestamp, of the oldest record that is fetched and not yet finished; 0 if there is none.")
+	stagedGauge   = gauge("oncehook_staged_bytes", "Memory held by outputs that wait for their commit.")
 
 	states = []subscription.State{
 		subscription.Starting, subscription.Running, subscription.Retrying, subscription.BackingOff,
@@ -33,7 +33,7 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 type snapshot map[string]subscription.Status
 
 func (snapshot) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{stateGauge, lagGauge, lostGauge, ageGauge, stagedGauge} {
+	for _, desc := range []*prometheus.Desc{stateGauge, lagGauge, expiringGauge, lostGauge, ageGauge, stagedGauge} {
 		out <- desc
 	}
 }
@@ -44,12 +44,10 @@ func (s snapshot) Collect(out chan<- prometheus.Metric) {
 		setStates(out, stateGauge, name, states, status.State)
 		set(ageGauge, age(status.OldestUnfinished).Seconds(), name)
 		set(stagedGauge, float64(status.StagedBytes), name)
-		if status.Lag == nil {
-			continue // Kafka could not be asked, and it holds the count of lost offsets too
-		}
-		set(lostGauge, float64(status.Lost), name)
-		if !slices.ContainsFunc(status.Partitions, lagUnknown) {
-			set(lagGauge, float64(*status.Lag), name)
+		for desc, count := range map[*prometheus.Desc]*int64{lagGauge: status.Lag, expiringGauge: status.Expiring, lostGauge: status.Lost} {
+			if count != nil {
+				set(desc, float64(*count), name)
+			}
 		}
 	}
 }
@@ -70,8 +68,6 @@ func setStates[S ~string](out chan<- prometheus.Metric, desc *prometheus.Desc, n
 		setter(out)(desc, value, name, string(state))
 	}
 }
-
-func lagUnknown(p subscription.PartitionStatus) bool { return p.Lag == nil }
 
 // age is never negative, though a producer's clock may be ahead.
 func age(timestamp time.Time) time.Duration {

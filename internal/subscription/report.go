@@ -3,6 +3,7 @@ package subscription
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/oncehook/oncehook/internal/topic"
@@ -49,9 +50,12 @@ func (r *Report) note(state State, reason string) {
 }
 
 // Summarize makes a status of some replicas' reports, and of every partition's progress or the reason why that is unknown.
-func Summarize(reports []Report, progress []PartitionStatus, unknown error) Status {
+func Summarize(reports []Report, progress *Progress, unknown error) Status {
 	whole := Report{State: Running}
-	status := Status{Partitions: progress}
+	var status Status
+	if progress != nil {
+		status.Partitions = progress.Partitions
+	}
 	for _, r := range reports {
 		if r.Reason != "" && len(reports) > 1 && !r.Silent {
 			r.Reason = fmt.Sprintf("replica %q: %s", r.Node, r.Reason)
@@ -65,20 +69,46 @@ func Summarize(reports []Report, progress []PartitionStatus, unknown error) Stat
 	}
 	slices.Sort(status.PublishedTo)
 	status.PublishedTo = slices.Compact(status.PublishedTo)
-	if whole.Note(Retrying, unknown); unknown == nil {
-		status.Lag = new(int64)
-	}
+	whole.Note(Retrying, unknown)
 	status.place(reports, unknown != nil)
-	for _, p := range status.Partitions {
-		if status.Lost += p.Lost; p.Lag != nil {
-			*status.Lag += *p.Lag
-		}
+	if progress != nil && !progress.TopicMissing {
+		status.addUp()
 	}
 	status.State, status.Reason = whole.State, whole.Reason
 	if state, paused := PauseState(reports); paused {
 		status.State = state
 	}
 	return status
+}
+
+// addUp sets the totals. A total is unknown if any of its parts is.
+func (s *Status) addUp() {
+	add := func(total, part *int64) *int64 {
+		if total == nil || part == nil {
+			return nil
+		}
+		return new(*total + *part)
+	}
+	s.Lag, s.Expiring, s.Lost = new(int64), new(int64), new(int64)
+	for _, p := range s.Partitions {
+		s.Lag, s.Expiring, s.Lost = add(s.Lag, p.Lag), add(s.Expiring, p.Expiring), add(s.Lost, p.Lost)
+	}
+}
+
+// RetentionWarning says which records retention is about to remove. It is empty if none is known to be at risk.
+func (s *Status) RetentionWarning() string {
+	var count int64
+	var topics []string
+	for _, p := range s.Partitions {
+		if p.Expiring != nil && *p.Expiring > 0 {
+			count, topics = count+*p.Expiring, append(topics, p.Topic)
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d undelivered offset(s) of %s have used over half of their retention, and Kafka will remove them; "+
+		"deliver them, or raise the topic's retention.ms or retention.bytes", count, strings.Join(slices.Compact(topics), ", "))
 }
 
 // place gives each partition its replica and obstacle. With add, the partitions are those that the replicas hold.
@@ -95,9 +125,17 @@ func (s *Status) place(reports []Report, add bool) {
 				s.Partitions = append(s.Partitions, PartitionStatus{Topic: held.Topic, Partition: held.Index})
 			}
 			if known {
-				s.Partitions[at].Node, s.Partitions[at].BlockedOn = r.Node, held.BlockedOn
+				s.Partitions[at].holdAt(r.Node, held.BlockedOn)
 			}
 		}
+	}
+}
+
+func (p *PartitionStatus) holdAt(node string, obstacle *Obstacle) {
+	p.Node, p.BlockedOn = node, obstacle
+	// Blocked beyond the end of the log, it has no known place to count from. Without an obstacle, End is only held back by an open transaction.
+	if obstacle != nil && p.Committed != nil && p.End != nil && *p.Committed > *p.End {
+		p.Lag, p.Expiring = nil, nil
 	}
 }
 

@@ -16,18 +16,25 @@ const (
 	Paused     State = "paused"
 )
 
-// Status is how a subscription is getting on. A number is nil while Kafka cannot be asked for it.
+// Status is how a subscription is getting on. A number is nil while it, or any part of it, is unknown.
 type Status struct {
 	State       State
 	Reason      string // empty while all is well
 	Lag         *int64
-	Lost        int64 // offsets that retention removed before they were delivered
+	Expiring    *int64 // the part of the lag that has used over half of its topic's retention
+	Lost        *int64 // offsets that retention removed before they were delivered
 	Partitions  []PartitionStatus
 	Redriving   bool     // dead letters are being delivered again
 	PublishedTo []string // topics that its successful attempts wrote to, as far as the replicas remember; sorted
 
 	OldestUnfinished time.Time // that record's timestamp; zero if there is none
 	StagedBytes      int
+}
+
+// Progress is what Kafka knows of a subscription.
+type Progress struct {
+	Partitions   []PartitionStatus
+	TopicMissing bool // so Partitions is not all of them
 }
 
 // PartitionStatus is one partition's part of a Status.
@@ -38,7 +45,8 @@ type PartitionStatus struct {
 	Committed *int64
 	End       *int64
 	Lag       *int64
-	Lost      int64
+	Expiring  *int64
+	Lost      *int64
 	BlockedOn *Obstacle
 }
 
