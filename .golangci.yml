@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [torture, bench, examples, dist]
+  build-tags: [torture, bench, examples, dist, upgrade]
 
 linters:
   default: standard

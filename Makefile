@@ -5,6 +5,8 @@ GOLANGCI_LINT ?= golangci-lint
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 VERSION ?= $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null || echo devel))
 DIST ?= dist
+# The commit or tag of the last release, which upgrades are tested from.
+RELEASE ?= 5261f74
 
 # SQLite's C, turned into Go, is left out: instrumented, a large write can outlast the store's deadline.
 RACE_FLAGS = -race -gcflags=modernc.org/sqlite/lib=-race=false
@@ -12,12 +14,16 @@ RACE_FLAGS = -race -gcflags=modernc.org/sqlite/lib=-race=false
 GO_TEST = go test -count=1 -parallel $(PARALLEL) $(if $(filter 1,$(RACE)),$(RACE_FLAGS)) $(if $(RUN),-run '$(RUN)')
 # The packages whose tests take a broker from the harness, or a database from pgtest.
 SERVER_PACKAGES = $(shell go list -f '{{.ImportPath}} {{join .TestImports " "}} {{join .XTestImports " "}}' ./... | awk '/ [^ ]*\/test\/(harness|pgtest)( |$$)/ {print $$1}')
+# Runs the command that follows on Apache Kafka and PostgreSQL, and stops them afterwards.
+WITH_SERVERS = trap 'test/kafka.sh down; test/postgres.sh down' EXIT; trap 'exit 130' HUP INT TERM; \
+	postgres=$$(test/postgres.sh up) && brokers=$$(test/kafka.sh up) && BROKERS=$$brokers POSTGRES=$$postgres
+RELEASED = bin/gateway-$(RELEASE)
 EXAMPLES_PACKAGES = .venv/installed examples/orders-node/node_modules/installed examples/orders-java/target/installed
 
-.PHONY: help build dist test test-dist test-kafka test-docker test-examples test-console lint lint-examples lint-console alerts fuzz torture bench
+.PHONY: help build dist test test-dist test-kafka test-upgrade upgrade-fixtures test-docker test-examples test-console lint lint-examples lint-console alerts fuzz torture bench
 
 help: ## Print this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-14s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
 
 build: ## Build ./gateway
 	CGO_ENABLED=0 go build -trimpath -o gateway ./cmd/gateway
@@ -32,9 +38,19 @@ test-dist: ## Run the demo from this platform's archive, and from go install in 
 	BROKERS= POSTGRES= go test -tags dist -count=1 -timeout 30m ./test/packaging
 
 test-kafka: ## Run the tests that use a server on Apache Kafka and PostgreSQL; needs Java 17, Maven, PostgreSQL 14
-	@trap 'test/kafka.sh down; test/postgres.sh down' EXIT; trap 'exit 130' HUP INT TERM; \
-	postgres=$$(test/postgres.sh up) && brokers=$$(test/kafka.sh up) && \
-	BROKERS=$$brokers POSTGRES=$$postgres $(GO_TEST) -timeout 15m $(SERVER_PACKAGES)
+	@$(WITH_SERVERS) $(GO_TEST) -timeout 15m $(SERVER_PACKAGES)
+
+test-upgrade: $(RELEASED) ## Roll a fleet from RELEASE to this tree under load; needs git, and what test-kafka needs
+	@$(WITH_SERVERS) RELEASED='$(abspath $<)' go test -tags upgrade -count=1 -v -run FleetRollsForward ./test/upgrade
+
+upgrade-fixtures: $(RELEASED) ## Record what RELEASE stores in test/upgrade/testdata; needs git, sqlite3, PostgreSQL 14
+	@trap 'test/postgres.sh down' EXIT; trap 'exit 130' HUP INT TERM; postgres=$$(test/postgres.sh up) && \
+	BROKERS= POSTGRES=$$postgres RELEASED='$(abspath $<)' go test -tags upgrade -count=1 -run RecordFixtures ./test/upgrade -record 'testdata/$(RELEASE)'
+
+$(RELEASED):
+	source=$$(mktemp -d) && trap 'rm -r "$$source"' EXIT && \
+	git archive -o "$$source/release.tar" '$(RELEASE)' && tar -xf "$$source/release.tar" -C "$$source" && \
+	go build -C "$$source" -o '$(abspath $@)' ./cmd/gateway
 
 test-docker: ## Run them on the apache/kafka and postgres images; needs a Docker engine
 	BROKERS=docker POSTGRES=docker $(GO_TEST) -p 1 -timeout 15m $(SERVER_PACKAGES)
@@ -43,7 +59,7 @@ test-examples: $(EXAMPLES_PACKAGES) ## Run the example apps against the binary; 
 	$(GO_TEST) -tags examples ./test/examples
 
 lint: ## Run go vet and golangci-lint
-	go vet -tags torture,bench,examples,dist ./...
+	go vet -tags torture,bench,examples,dist,upgrade ./...
 	$(GOLANGCI_LINT) run
 
 lint-examples: $(EXAMPLES_PACKAGES) ## Lint the Python, JavaScript and Java of examples/ and test/, and check their types

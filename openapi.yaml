@@ -476,17 +476,19 @@ paths:
                 state: blocked
                 reason: the webhook answered 500
                 lag: 7
+                expiring: 0
                 lost: 0
                 redriving: false
                 published_to: [invoices]
                 partitions:
-                  - {topic: orders, partition: 0, node: gateway-0, committed: 12, end: 12, lag: 0, lost: 0, blocked_on: null}
+                  - {topic: orders, partition: 0, node: gateway-0, committed: 12, end: 12, lag: 0, expiring: 0, lost: 0, blocked_on: null}
                   - topic: orders
                     partition: 1
                     node: gateway-1
                     committed: 41
                     end: 48
                     lag: 7
+                    expiring: 0
                     lost: 0
                     blocked_on: {offset: 41, attempts: 20, error: the webhook answered 500}
         "400": {$ref: "#/components/responses/Invalid"}
@@ -2035,7 +2037,7 @@ components:
 
     Status:
       type: object
-      required: [state, reason, lag, lost, redriving, published_to, partitions]
+      required: [state, reason, lag, expiring, lost, redriving, published_to, partitions]
       properties:
         state:
           type: string
@@ -2045,8 +2047,9 @@ components:
             `blocked`: a record has spent `max_attempts` and cannot be dead-lettered, or a person must act.
             `pausing`: some replica is yet to stop and commit. `starting`: also while partitions move between replicas.
         reason: {type: [string, "null"], description: Null while all is well.}
-        lag: {type: [integer, "null"], format: int64}
-        lost: {type: integer, format: int64, description: Offsets that retention removed before they were delivered.}
+        lag: {type: [integer, "null"], format: int64, description: "Offsets not yet committed. Like `expiring`, it is null while any partition's is unknown, or a topic is missing."}
+        expiring: {type: [integer, "null"], format: int64, description: "The part of the lag that has used over half of its topic's retention, by time or by size."}
+        lost: {type: integer, format: int64, description: "Offsets that retention removed before they were delivered, in the partitions whose `committed` is known."}
         redriving: {type: boolean, description: Whether a redrive has letters left.}
         published_to:
           type: array
@@ -2056,7 +2059,7 @@ components:
           type: array
           items:
             type: object
-            required: [topic, partition, node, committed, end, lag, lost, blocked_on]
+            required: [topic, partition, node, committed, end, lag, expiring, lost, blocked_on]
             properties:
               topic: {$ref: "#/components/schemas/TopicName"}
               partition: {type: integer, format: int32}
@@ -2064,6 +2067,7 @@ components:
               committed: {type: [integer, "null"], format: int64}
               end: {type: [integer, "null"], format: int64}
               lag: {type: [integer, "null"], format: int64}
+              expiring: {type: [integer, "null"], format: int64}
               lost: {type: integer, format: int64}
               blocked_on:
                 type: [object, "null"]

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -13,7 +14,7 @@ type statusDocument struct {
 	Reason      *string             `json:"reason"`
 	Lag         *int64              `json:"lag"`
 	Expiring    *int64              `json:"expiring"`
-	Lost        *int64              `json:"lost"`
+	Lost        int64               `json:"lost"`
 	Redriving   bool                `json:"redriving"`
 	PublishedTo []string            `json:"published_to"`
 	Partitions  []partitionDocument `json:"partitions"`
@@ -27,7 +28,7 @@ type partitionDocument struct {
 	End       *int64            `json:"end"`
 	Lag       *int64            `json:"lag"`
 	Expiring  *int64            `json:"expiring"`
-	Lost      *int64            `json:"lost"`
+	Lost      int64             `json:"lost"`
 	BlockedOn *obstacleDocument `json:"blocked_on"`
 }
 
@@ -56,14 +57,17 @@ func (a *api) getStatus(w http.ResponseWriter, r *http.Request) error {
 		status.Reason = strings.TrimPrefix(status.Reason+". Also, "+warning, ". Also, ")
 	}
 	partitions := make([]partitionDocument, len(status.Partitions))
+	var lost int64 // the API has no null for it, so it counts what is known
 	for i, p := range status.Partitions {
+		lostHere := *cmp.Or(p.Lost, new(int64))
+		lost += lostHere
 		if p.BlockedOn != nil {
 			p.BlockedOn = new(*p.BlockedOn)
 			p.BlockedOn.Error = a.conceal(r, p.BlockedOn.Error)
 		}
-		partitions[i] = partitionDocument{p.Topic, p.Partition, form.OrNull(p.Node), p.Committed, p.End, p.Lag, p.Expiring, p.Lost, (*obstacleDocument)(p.BlockedOn)}
+		partitions[i] = partitionDocument{p.Topic, p.Partition, form.OrNull(p.Node), p.Committed, p.End, p.Lag, p.Expiring, lostHere, (*obstacleDocument)(p.BlockedOn)}
 	}
 	return answer(w, http.StatusOK, statusDocument{
-		status.State, form.OrNull(status.Reason), status.Lag, status.Expiring, status.Lost, status.Redriving, append([]string{}, status.PublishedTo...), partitions,
+		status.State, form.OrNull(status.Reason), status.Lag, status.Expiring, lost, status.Redriving, append([]string{}, status.PublishedTo...), partitions,
 	})
 }

@@ -43,6 +43,7 @@ type trackedTopic struct {
 	liveID   string // the last id seen, kept while the topic is missing
 	formerID string
 	unused   atomic.Int32
+	expiry   atomic.Pointer[Expiry]
 }
 
 func newLayout(metadata *sarama.TopicMetadata) *layout {

@@ -71,16 +71,13 @@ func TestTotalsAreNullWhileAPartIsUnknown(t *testing.T) {
 		offsets.AddOffset(in, 0, to, -1)
 		return g.Admin.CommitAllOffsets(g.Context(), g.Group(name), offsets)
 	}
-	for trouble, test := range map[string]struct {
-		cause func(g *harness.Gateway, name, in string) error
-		lost  any
-	}{
-		"one offset is gone": {func(g *harness.Gateway, name, in string) error {
+	for trouble, cause := range map[string]func(g *harness.Gateway, name, in string) error{
+		"one offset is gone": func(g *harness.Gateway, name, in string) error {
 			deleted, err := g.Admin.DeleteOffsets(g.Context(), g.Group(name), kadm.TopicsSet{in: {0: {}}})
 			return errors.Join(err, deleted.Error())
-		}, nil},
-		"one offset is beyond the log": {func(g *harness.Gateway, name, in string) error { return setOffset(g, name, in, 1000) }, 0},
-		"the topic is gone":            {func(g *harness.Gateway, _, in string) error { g.DeleteTopic(in); return nil }, nil},
+		},
+		"one offset is beyond the log": func(g *harness.Gateway, name, in string) error { return setOffset(g, name, in, 1000) },
+		"the topic is gone":            func(g *harness.Gateway, _, in string) error { g.DeleteTopic(in); return nil },
 	} {
 		t.Run(trouble, func(t *testing.T) {
 			g, in, _ := pipeline(t, 2)
@@ -89,11 +86,11 @@ func TestTotalsAreNullWhileAPartIsUnknown(t *testing.T) {
 			name := g.Subscribe(in, g.App(acknowledge), nil)
 			g.AwaitCommitted(name, 4)
 			g.OK(g.Stop(syscall.SIGTERM))
-			g.Eventually(func() error { return test.cause(g, name, in) })
+			g.Eventually(func() error { return cause(g, name, in) })
 			g.Start()
 			g.AwaitStatus(name, "state", "blocked")
 			status := g.Status(name)
-			g.Equal("lag, expiring and lost", []string{status.Get("lag"), status.Get("expiring"), status.Get("lost")}, []any{nil, nil, test.lost})
+			g.Equal("lag, expiring and lost", []string{status.Get("lag"), status.Get("expiring"), status.Get("lost")}, []any{nil, nil, 0})
 		})
 	}
 }

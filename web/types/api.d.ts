@@ -33,6 +33,7 @@ declare namespace Api {
     state: string;
     reason: string | null;
     lag: Int | null;
+    expiring: Int | null;
     lost: Int;
     redriving: boolean;
     published_to: string[];
@@ -46,6 +47,7 @@ declare namespace Api {
     committed: Int | null;
     end: Int | null;
     lag: Int | null;
+    expiring: Int | null;
     lost: Int;
     blocked_on: Obstacle | null;
   }
