@@ -90,6 +90,8 @@ func (l *login) whyRefused(err error) error {
 		who, cure = "the token", "check that the broker accepts its issuer, audience and --kafka-sasl-scopes or, on MSK, that IAM allows kafka-cluster:Connect"
 	}
 	switch {
+	case strings.Contains(err.Error(), "Too many connects"): // AWS MSK reports its rate limit as a failed login
+		return errTooManyConnects
 	case errors.Is(err, sarama.ErrUnsupportedSASLMechanism):
 		return notAdmitted("it does not offer %s; set --kafka-sasl to one of the listener's sasl.enabled.mechanisms", mechanism)
 	case errors.Is(err, sarama.ErrIllegalSASLState):
@@ -108,6 +110,12 @@ func (l *login) whyRefused(err error) error {
 // loginRefused reports whether a request never left because the login in front of it failed.
 func loginRefused(err error) bool {
 	return errors.Is(err, sarama.ErrSASLAuthenticationFailed) || errors.Is(err, sarama.ErrIllegalSASLState) || errors.Is(err, sarama.ErrUnsupportedSASLMechanism)
+}
+
+// loginExpired reports whether a request never left because its connection could not log in again.
+// A new connection may: it has the current password, and no principal yet.
+func loginExpired(err error) bool {
+	return errors.Is(err, errNewToken) || errors.Is(err, sarama.ErrSASLAuthenticationFailed) || isRebuff(err)
 }
 
 func hungUp(err error) bool {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/IBM/sarama"
 	metrics "github.com/rcrowley/go-metrics"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/oncehook/oncehook/internal/problem"
 )
@@ -48,6 +49,7 @@ type Cluster struct {
 	pool     *pool
 	stop     context.CancelFunc
 	watching sync.WaitGroup
+	reloads  singleflight.Group // of settings, by topic
 
 	mu           sync.RWMutex
 	brokers      map[int32]string
@@ -55,6 +57,7 @@ type Cluster struct {
 	preferred    string // the broker that last answered a question that any could
 	topics       map[string]*trackedTopic
 	coordinators map[coordinatorKey]string
+	shortfalls   map[string][]string // by topic
 	answeredAt   time.Time
 	trouble      error
 	logged       []string        // since trouble began: each kind of admissionError, and "" for any other error
@@ -76,6 +79,7 @@ func Connect(config Config) (*Cluster, error) {
 		pool:         newPool(settings, config.Security),
 		topics:       map[string]*trackedTopic{},
 		coordinators: map[coordinatorKey]string{},
+		shortfalls:   map[string][]string{},
 	}
 	if err := c.codec.UnmarshalText([]byte(config.Compression)); err != nil {
 		return nil, fmt.Errorf("choosing the compression: %w", err)

@@ -9,10 +9,12 @@ import (
 )
 
 type connection struct {
+	endpoint *endpoint
 	lane     lane
 	socket   net.Conn // beneath any TLS, whose own Close writes and so may wait
 	broker   *sarama.Broker
 	login    *login // nil without SASL
+	openedAt time.Time
 	lastUsed time.Time
 
 	// How far the handshake came, which tells one hang-up from another.

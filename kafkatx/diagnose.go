@@ -74,7 +74,7 @@ func (c *Cluster) missingLog(ctx context.Context, log ownLog) error {
 func (c *Cluster) brokerSettings(ctx context.Context, brokers map[int32]string) map[string]string {
 	values := map[string]string{}
 	for id, address := range brokers {
-		err := c.pool.call(ctx, controlLane, address, func(b *sarama.Broker) error {
+		err := c.pool.call(ctx, lookupLane, address, func(b *sarama.Broker) error {
 			response, err := describeConfigs(b, sarama.BrokerResource, strconv.Itoa(int(id)))
 			if err != nil {
 				return err

@@ -3,6 +3,7 @@ package kafkatx
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"slices"
 	"sync"
@@ -12,143 +13,219 @@ import (
 	"github.com/IBM/sarama"
 )
 
-const (
-	dialTimeout = 4 * time.Second
-	keepUnused  = 20 * time.Second
-)
+const keepUnused = 20 * time.Second
 
 // pool lends each request a connection to itself. So nothing queues behind a long poll or a join,
-// a cancelled request can close its socket, and an idle producer holds none.
+// a cancelled request can close its socket, and an idle producer holds none. dial.go opens the connections.
 type pool struct {
 	settings *sarama.Config
 	security Security
 	rebuffs  rebuffs
 	answered atomic.Bool // some broker has, so the kind of security is the right one
+	dials    sync.WaitGroup
 
-	mu   sync.Mutex
-	idle map[string][]*connection // by address, the last used last
-	lent map[*connection]struct{}
+	mu        sync.Mutex
+	endpoints map[string]*endpoint // by address
+}
+
+// endpoint is the connections to one broker, and the requests that wait for one. The pool's mutex guards it.
+type endpoint struct {
+	address    string
+	idle       []*connection // the last used last
+	lent       map[*connection]struct{}
+	waiting    [laneCount][]chan loan // the oldest first
+	answeredAt time.Time              // zero after a connection broke
+	dialState
+}
+
+// loan ends a wait for a connection.
+type loan struct {
+	conn *connection
+	err  error
 }
 
 // lane is what a connection is used for. A broker enforces a quota by muting the connection that
 // went over it, so only the next request of the same kind may wait there: never an EndTxn or a heartbeat.
+// When connections are scarce, a new one goes to the first lane in this list that has a waiting request.
 type lane int
 
 const (
-	controlLane lane = iota
+	lookupLane  lane = iota // metadata and settings, which also tell whether Kafka is reachable
+	controlLane             // the short requests of transactions and groups
 	produceLane
+	adminLane // changes to topics, which have a quota of their own
+	joinLane  // requests that wait for the other members of a group
 	fetchLane
+	laneCount
+
+	noLane lane = -1 // a new connection, which any lane may take
 )
 
 func newPool(settings *sarama.Config, security Security) *pool {
 	settings.Net.ReadTimeout = time.Hour // every request has a context
 	settings.Net.Proxy.Enable = true
-	return &pool{
-		settings: settings, security: security, rebuffs: rebuffs{last: map[string]rebuff{}},
-		idle: map[string][]*connection{}, lent: map[*connection]struct{}{},
-	}
+	return &pool{settings: settings, security: security, rebuffs: rebuffs{last: map[string]rebuff{}}, endpoints: map[string]*endpoint{}}
 }
 
 // call runs one exchange with a broker. exchange returns a sarama.KError for an answer that says no;
-// any other error is the connection's, and comes back as a *wireError.
+// any other error is the connection's, and comes back as a *wireError. If a connection's login has
+// expired and cannot be repeated, the request was not sent, and exchange runs again on another connection.
 func (p *pool) call(ctx context.Context, lane lane, address string, exchange func(*sarama.Broker) error) error {
-	conn, err := p.borrow(ctx, lane, address)
-	if err != nil {
-		return &wireError{address: address, cause: err}
+	for began := time.Now(); ; {
+		conn, err := p.borrow(ctx, lane, address)
+		if err != nil {
+			return &wireError{address: address, cause: err}
+		}
+		if conn.login != nil {
+			conn.login.ctx = ctx
+		}
+		disarm := context.AfterFunc(ctx, conn.close)
+		err = exchange(conn.broker)
+		cancelled := !disarm()
+		_, answered := errors.AsType[sarama.KError](err)
+		if err == nil || (answered && !loginRefused(err)) {
+			p.answered.Store(true)
+			p.giveBack(conn, !cancelled)
+			return err
+		}
+		p.giveBack(conn, false)
+		switch {
+		case cancelled:
+			return &wireError{address: address, cause: context.Cause(ctx), maybeSent: true}
+		case conn.login == nil || !loginExpired(err):
+			return &wireError{address: address, cause: p.broke(conn, err), maybeSent: true}
+		case conn.openedAt.After(began): // another new connection would do no better
+			return &wireError{address: address, cause: conn.login.whyRefused(err)}
+		}
 	}
-	if conn.login != nil {
-		conn.login.ctx = ctx
-	}
-	disarm := context.AfterFunc(ctx, conn.close)
-	err = exchange(conn.broker)
-	cancelled := !disarm()
-	_, answered := errors.AsType[sarama.KError](err)
-	if err == nil || (answered && !loginRefused(err)) {
-		p.answered.Store(true)
-		p.giveBack(conn, !cancelled)
-		return err
-	}
-	p.giveBack(conn, false)
-	if cancelled {
-		return &wireError{address: address, cause: context.Cause(ctx), maybeSent: true}
-	}
-	p.closeIdle(address, time.Now()) // a broker that restarted has broken them all
-	switch {
-	case conn.login != nil && loginRefused(err):
-		err = conn.login.whyRefused(err)
-	case conn.login == nil && hungUp(err) && !p.answered.Load():
-		err = errPerhapsSASL
-		p.rebuffs.note(address, err)
-	}
-	return &wireError{address: address, cause: err, maybeSent: true}
 }
 
+// broke takes note of a connection that failed during a request, and names the cause if it can.
+func (p *pool) broke(conn *connection, err error) error {
+	p.mu.Lock()
+	conn.endpoint.answeredAt = time.Time{}
+	p.mu.Unlock()
+	p.closeIdle(conn.endpoint, time.Now()) // a broker that restarted has broken them all
+	switch {
+	case conn.login != nil && loginRefused(err):
+		return conn.login.whyRefused(err)
+	case conn.login == nil && hungUp(err) && !p.answered.Load():
+		p.rebuffs.note(conn.endpoint.address, errPerhapsSASL)
+		return errPerhapsSASL
+	default:
+		return err
+	}
+}
+
+// borrow takes an idle connection, or else the next one that is given back or opened.
 func (p *pool) borrow(ctx context.Context, lane lane, address string) (*connection, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if conn := p.takeIdle(lane, address); conn != nil {
+	p.mu.Lock()
+	e := p.endpoints[address]
+	if e == nil {
+		e = &endpoint{address: address, lent: map[*connection]struct{}{}}
+		e.ctx, e.stop = context.WithCancel(context.Background())
+		p.endpoints[address] = e
+	}
+	if conn := e.takeIdle(lane); conn != nil {
+		p.mu.Unlock()
 		return conn, nil
 	}
 	if err := p.rebuffs.check(address); err != nil {
+		p.mu.Unlock()
 		return nil, err
 	}
-	conn, err := p.open(ctx, lane, address)
-	if p.rebuffs.note(address, err) {
-		p.closeIdle(address, time.Now()) // or those let in earlier would keep the cluster looking healthy
-	}
-	return conn, err
+	turn := make(chan loan, 1)
+	e.waiting[lane] = append(e.waiting[lane], turn)
+	p.startDials(e)
+	p.mu.Unlock()
+	return p.await(ctx, e, lane, turn)
 }
 
-func (p *pool) takeIdle(lane lane, address string) *connection {
+// await gives up after dialTimeout. Otherwise a long poll would get its connection just before its
+// deadline, and close that connection when the deadline came.
+func (p *pool) await(ctx context.Context, e *endpoint, lane lane, turn chan loan) (*connection, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, dialTimeout, errNoConnection)
+	defer cancel()
+	select {
+	case got := <-turn:
+		return got.conn, got.err
+	case <-ctx.Done():
+	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	for i, conn := range slices.Backward(p.idle[address]) {
-		if conn.lane == lane {
-			p.idle[address] = slices.Delete(p.idle[address], i, i+1)
-			p.lent[conn] = struct{}{}
-			return conn
+	e.waiting[lane] = slices.DeleteFunc(e.waiting[lane], func(other chan loan) bool { return other == turn })
+	failure := e.failure
+	p.mu.Unlock()
+	select {
+	case got := <-turn: // it came just now
+		if got.conn != nil {
+			p.giveBack(got.conn, true)
+		}
+	default:
+	}
+	if failure != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil, failure
+	}
+	return nil, context.Cause(ctx)
+}
+
+func (e *endpoint) takeIdle(wanted lane) *connection {
+	for _, from := range [...]lane{wanted, noLane} {
+		for i, conn := range slices.Backward(e.idle) {
+			if conn.lane == from {
+				e.idle = slices.Delete(e.idle, i, i+1)
+				conn.lane, e.lent[conn] = wanted, struct{}{}
+				return conn
+			}
 		}
 	}
 	return nil
 }
 
-func (p *pool) open(ctx context.Context, lane lane, address string) (*connection, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	conn := &connection{lane: lane, broker: sarama.NewBroker(address)}
-	if p.security.SASL != nil {
-		conn.login = &login{sasl: p.security.SASL, ctx: ctx}
-		if err := conn.login.renew(); err != nil {
-			return nil, err
+// offer passes a connection to the request that is next in line for it, or else keeps it idle.
+// After a cut it does neither, and returns false.
+func (e *endpoint) offer(conn *connection) bool {
+	if e.ctx.Err() != nil {
+		return false
+	}
+	for l := range laneCount {
+		if queue := e.waiting[l]; len(queue) > 0 && (conn.lane == l || conn.lane == noLane) {
+			conn.lane, e.lent[conn], e.waiting[l] = l, struct{}{}, queue[1:]
+			queue[0] <- loan{conn: conn}
+			return true
 		}
 	}
-	var err error
-	if conn.socket, err = new(net.Dialer).DialContext(ctx, "tcp", address); err != nil {
-		return nil, err
-	}
-	p.mu.Lock()
-	p.lent[conn] = struct{}{}
-	p.mu.Unlock()
+	delete(e.lent, conn)
+	conn.lastUsed = time.Now()
+	e.idle = append(e.idle, conn)
+	return true
+}
 
-	disarm := context.AfterFunc(ctx, func() { _ = conn.socket.Close() })
-	if err = conn.handshake(*p.settings, p.security.TLS); !disarm() {
-		err = context.Cause(ctx)
+func (e *endpoint) waiters() (count int) {
+	for _, queue := range e.waiting {
+		count += len(queue)
 	}
-	if err != nil {
-		p.giveBack(conn, false)
-		return nil, p.whyNotAdmitted(conn, err)
+	return count
+}
+
+func (e *endpoint) failWaiters(err error) {
+	for _, queue := range e.waiting {
+		for _, turn := range queue {
+			turn <- loan{err: err}
+		}
 	}
-	return conn, nil
+	clear(e.waiting[:])
 }
 
 func (p *pool) giveBack(conn *connection, reusable bool) {
+	e := conn.endpoint
 	p.mu.Lock()
-	_, uncut := p.lent[conn]
-	delete(p.lent, conn)
-	if reusable = reusable && uncut; reusable {
-		conn.lastUsed = time.Now()
-		p.idle[conn.broker.Addr()] = append(p.idle[conn.broker.Addr()], conn)
+	if reusable = reusable && e.offer(conn); reusable {
+		e.answeredAt = time.Now()
+	} else {
+		delete(e.lent, conn)
 	}
 	p.mu.Unlock()
 	if !reusable {
@@ -156,57 +233,64 @@ func (p *pool) giveBack(conn *connection, reusable bool) {
 	}
 }
 
-// cut closes every connection to a broker, failing the requests that wait on them.
+// cut closes every connection to a broker, failing the requests that use one or wait for one.
 func (p *pool) cut(address string) {
 	p.mu.Lock()
-	for conn := range p.lent {
-		if conn.broker.Addr() == address {
-			_ = conn.socket.Close()
-			delete(p.lent, conn)
-		}
+	e := p.endpoints[address]
+	if e == nil {
+		p.mu.Unlock()
+		return
+	}
+	delete(p.endpoints, address)
+	e.stop()
+	e.failWaiters(net.ErrClosed)
+	for conn := range e.lent {
+		_ = conn.socket.Close()
 	}
 	p.mu.Unlock()
-	p.closeIdle(address, time.Now())
+	p.closeIdle(e, time.Now())
 }
 
+// cutAll also waits for the dials to end.
 func (p *pool) cutAll() {
-	for _, address := range p.addresses() {
-		p.cut(address)
+	for _, e := range p.allEndpoints() {
+		p.cut(e.address)
 	}
+	p.dials.Wait()
 }
 
+// closeUnused also forgets the brokers that nothing has used or tried for as long.
 func (p *pool) closeUnused() {
-	for _, address := range p.addresses() {
-		p.closeIdle(address, time.Now().Add(-keepUnused))
+	since := time.Now().Add(-keepUnused)
+	for _, e := range p.allEndpoints() {
+		p.closeIdle(e, since)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for address, e := range p.endpoints {
+		if len(e.idle)+len(e.lent)+e.dialing == 0 && e.nextDial.Before(since) {
+			e.stop()
+			delete(p.endpoints, address)
+		}
 	}
 }
 
-func (p *pool) closeIdle(address string, usedUntil time.Time) {
+func (p *pool) closeIdle(e *endpoint, usedUntil time.Time) {
 	p.mu.Lock()
-	idle := p.idle[address]
+	idle := e.idle
 	kept := slices.IndexFunc(idle, func(conn *connection) bool { return conn.lastUsed.After(usedUntil) })
 	if kept < 0 {
 		kept = len(idle)
-		delete(p.idle, address)
-	} else {
-		p.idle[address] = slices.Clone(idle[kept:])
 	}
+	e.idle = slices.Clone(idle[kept:])
 	p.mu.Unlock()
 	for _, conn := range idle[:kept] {
 		conn.close()
 	}
 }
 
-func (p *pool) addresses() []string {
+func (p *pool) allEndpoints() []*endpoint {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var addresses []string
-	for address := range p.idle {
-		addresses = append(addresses, address)
-	}
-	for conn := range p.lent {
-		addresses = append(addresses, conn.broker.Addr())
-	}
-	slices.Sort(addresses)
-	return slices.Compact(addresses)
+	return slices.Collect(maps.Values(p.endpoints))
 }

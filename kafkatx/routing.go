@@ -36,7 +36,7 @@ func askAny[T any](ctx context.Context, c *Cluster, ask func(*sarama.Broker) (T,
 			addresses = addresses[1:]
 			waiting++
 			go func() {
-				r.err = c.pool.call(ctx, controlLane, r.address, func(b *sarama.Broker) (err error) { r.value, err = ask(b); return err })
+				r.err = c.pool.call(ctx, lookupLane, r.address, func(b *sarama.Broker) (err error) { r.value, err = ask(b); return err })
 				replies <- r
 			}()
 		}
@@ -101,7 +101,7 @@ func (c *Cluster) secondOpinion(ctx context.Context, names []string) {
 	}
 	address := others[rand.N(len(others))]
 	var response *sarama.MetadataResponse
-	err := c.pool.call(ctx, controlLane, address, func(b *sarama.Broker) (err error) { response, err = askMetadata(b, names); return err })
+	err := c.pool.call(ctx, lookupLane, address, func(b *sarama.Broker) (err error) { response, err = askMetadata(b, names); return err })
 	if err != nil {
 		return
 	}
@@ -121,9 +121,18 @@ type coordinatorKey struct {
 
 // atCoordinator runs one exchange with a group's or a transaction's coordinator.
 func (c *Cluster) atCoordinator(ctx context.Context, key coordinatorKey, exchange func(*sarama.Broker) error) error {
+	return c.atCoordinatorOn(ctx, controlLane, key, exchange)
+}
+
+// awaitGroup runs an exchange that a group's coordinator answers only once the other members are ready.
+func (c *Cluster) awaitGroup(ctx context.Context, group string, exchange func(*sarama.Broker) error) error {
+	return c.atCoordinatorOn(ctx, joinLane, coordinatorKey{sarama.CoordinatorGroup, group}, exchange)
+}
+
+func (c *Cluster) atCoordinatorOn(ctx context.Context, lane lane, key coordinatorKey, exchange func(*sarama.Broker) error) error {
 	address, err := c.coordinator(ctx, key)
 	if err == nil {
-		err = c.pool.call(ctx, controlLane, address, exchange)
+		err = c.pool.call(ctx, lane, address, exchange)
 	}
 	if code := codeOf(err); passing(err) && code != sarama.ErrConcurrentTransactions && code != sarama.ErrUnstableOffsetCommit {
 		c.forgetCoordinator(key)

@@ -64,9 +64,10 @@ func (s *SASL) scramClient(password string) (client *scram.Client, err error) {
 // login is one connection's SASL. Where a broker limits a session's life, sarama logs in again in
 // front of a later request, and gives no context to wait for the secret by.
 type login struct {
-	sasl   *SASL
-	ctx    context.Context // of the request that has the connection
-	secret string          // the last one sent
+	sasl        *SASL
+	ctx         context.Context // of the request that has the connection
+	secret      string          // the last one sent
+	established bool            // the first login has succeeded
 	*scram.ClientConversation
 }
 
@@ -90,8 +91,16 @@ func (l *login) renew() error {
 	}
 }
 
+var errNewToken = errors.New("the token has changed, so the login needs a new connection")
+
+// Token never gives a connection a second token. That token may name another principal, as each
+// session of an assumed AWS role does, and a broker lets no connection change its principal.
 func (l *login) Token() (*sarama.AccessToken, error) {
+	previous := l.secret
 	err := l.renew()
+	if l.established && l.secret != previous {
+		return nil, errNewToken
+	}
 	return &sarama.AccessToken{Token: l.secret, Extensions: l.sasl.Extensions}, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -35,14 +36,10 @@ func newSecured(t *testing.T, secret secretFunc) secured {
 	authority := harness.NewAuthority(t)
 	r := newFakeRig(t, kfake.TLS(authority.Server()), kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-256", "gateway", "right"),
 		kfake.BrokerConfigs(map[string]string{"connections.max.reauth.ms": "2"}))
-	silenceMetrics()
-	settings := sarama.NewConfig()
-	settings.Version = sarama.V4_0_0_0
-	p := newPool(settings, Security{
+	p := r.newPool(Security{
 		TLS:  func() *tls.Config { return &tls.Config{RootCAs: authority.Pool} },
 		SASL: &SASL{Mechanism: SCRAMSHA256, Username: "gateway", Secret: secret},
 	})
-	t.Cleanup(p.cutAll)
 	return secured{r, p}
 }
 
@@ -63,9 +60,9 @@ func TestPooledConnectionLogsInAgainWithTheKeysThatItDerived(t *testing.T) {
 	asked := 0
 	s := newSecured(t, func(ctx context.Context) (string, error) { asked++; return rightPassword(ctx) })
 	s.OK(s.ask(t.Context()))
-	conn, keys, before := s.idle[s.Brokers][0], s.security.SASL.scram, asked
+	conn, keys, before := s.endpoints[s.Brokers].idle[0], s.security.SASL.scram, asked
 	s.Until(harness.Patience, "another login", func() bool { s.OK(s.ask(t.Context())); return asked > before })
-	s.Equal("the same connection and keys", []bool{s.idle[s.Brokers][0] == conn, s.security.SASL.scram == keys}, "[true true]")
+	s.Equal("the same connection and keys", []bool{s.endpoints[s.Brokers].idle[0] == conn, s.security.SASL.scram == keys}, "[true true]")
 }
 
 func TestRefusedSecondLoginIsNoAnswerToTheRequest(t *testing.T) {
@@ -74,9 +71,42 @@ func TestRefusedSecondLoginIsNoAnswerToTheRequest(t *testing.T) {
 	s.refuseLogins()
 	var err error
 	s.Until(harness.Patience, "another login", func() bool { err = s.ask(t.Context()); return err != nil })
-	if !passing(err) || !strings.Contains(err.Error(), "refused the password") || len(s.addresses()) > 0 {
-		t.Errorf("got %v, with connections to %v", err, s.addresses())
+	if !passing(err) || !strings.Contains(err.Error(), "refused the password") || s.openConnections() > 0 {
+		t.Errorf("got %v, with %d connections", err, s.openConnections())
 	}
+}
+
+func TestRequestMovesToANewConnectionWhenItsSecondLoginIsRefused(t *testing.T) {
+	s := newSecured(t, rightPassword)
+	s.OK(s.ask(t.Context()))
+	var refused atomic.Bool
+	s.Fake.ControlKey(kmsg.SASLAuthenticate.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		refused.Store(true)
+		return &kmsg.SASLAuthenticateResponse{Version: request.GetVersion(), ErrorCode: kerr.SaslAuthenticationFailed.Code}, nil, true
+	})
+	s.Until(harness.Patience, "another login", func() bool { s.OK(s.ask(t.Context())); return refused.Load() })
+}
+
+func TestNewTokenGetsANewConnection(t *testing.T) {
+	r := newFakeRig(t)
+	var token atomic.Int32
+	var secondLoginSent atomic.Bool
+	r.answerWith(kmsg.SASLHandshake, func(request kmsg.Request) kmsg.Response { return request.ResponseKind() })
+	r.answerWith(kmsg.SASLAuthenticate, func(request kmsg.Request) kmsg.Response {
+		if login, _ := request.(*kmsg.SASLAuthenticateRequest); strings.Contains(string(login.SASLAuthBytes), "token-1") {
+			secondLoginSent.Store(true)
+			return request.ResponseKind()
+		}
+		return &kmsg.SASLAuthenticateResponse{SessionLifetimeMillis: 2}
+	})
+	s := secured{r, r.newPool(Security{SASL: &SASL{Mechanism: OAuthBearer, Secret: secretFunc(func(context.Context) (string, error) {
+		return fmt.Sprint("token-", token.Load()), nil
+	})}})}
+	s.OK(s.ask(t.Context()))
+	first := s.endpoints[s.Brokers].idle[0]
+	token.Add(1)
+	s.Until(harness.Patience, "another login", func() bool { s.OK(s.ask(t.Context())); return secondLoginSent.Load() })
+	s.Equal("connections, and whether the first is left", []any{s.openConnections(), s.endpoints[s.Brokers].idle[0] == first}, "[1 false]")
 }
 
 func TestBrokerThatRefusesALoginIsLeftAloneForAWhile(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -14,9 +15,17 @@ import (
 	"github.com/oncehook/oncehook/internal/topic"
 )
 
+const (
+	// SettingsTrusted is how long a topic's settings may refuse records before they are read again.
+	SettingsTrusted = 100 * time.Millisecond
+	// degradedSettingsTrusted is how long they may admit records to a partition that lacks a replica.
+	degradedSettingsTrusted = 5 * time.Second
+)
+
 type loadedSettings struct {
 	topic.Settings
-	loadedAt time.Time
+	loadedAt       time.Time
+	reloadFailedAt atomic.Int64 // in Unix milliseconds
 }
 
 // Topic is what a publish is checked against: from memory, or else from the cluster.
@@ -49,7 +58,7 @@ func (c *Cluster) loadTopic(ctx context.Context, name string) (loaded topic.Info
 		if err != nil {
 			return err
 		}
-		settings := &loadedSettings{parseSettings(entries), time.Now()}
+		settings := &loadedSettings{Settings: parseSettings(entries), loadedAt: time.Now()}
 		loaded = info(l, settings)
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -59,6 +68,29 @@ func (c *Cluster) loadTopic(ctx context.Context, name string) (loaded topic.Info
 		return nil
 	})
 	return loaded, err
+}
+
+// ConfirmWritable is Writable, but reads the settings again if the answer depends on min.insync.replicas.
+// Operators change that setting just when a broker is lost.
+func (c *Cluster) ConfirmWritable(ctx context.Context, p topic.Partition) error {
+	l, settings := c.known(p.Topic)
+	if settings == nil || int(p.Index) >= len(l.leaders) {
+		return nil
+	}
+	inSync, trusted := l.leaders[p.Index].inSync, degradedSettingsTrusted
+	if inSync < settings.MinInSync {
+		trusted = SettingsTrusted
+	}
+	failedLately := time.Since(time.UnixMilli(settings.reloadFailedAt.Load())) < degradedSettingsTrusted
+	if inSync < int(l.replicas) && time.Since(settings.loadedAt) > trusted && !failedLately {
+		_, _, _ = c.reloads.Do(p.Topic, func() (any, error) {
+			if _, err := c.loadTopic(ctx, p.Topic); err != nil && ctx.Err() == nil { // the known settings decide for a while
+				settings.reloadFailedAt.Store(time.Now().UnixMilli())
+			}
+			return nil, nil
+		})
+	}
+	return c.Writable(p)
 }
 
 // Writable says why a partition is known to take no records now, or is nil. It answers from memory.
@@ -97,6 +129,41 @@ func (c *Cluster) configs(ctx context.Context, kind sarama.ConfigResourceType, n
 		}
 	}
 	return nil, nil
+}
+
+// RaiseMessageLimit sets a topic's max.message.bytes, and returns once a broker reports at least that limit.
+func (c *Cluster) RaiseMessageLimit(ctx context.Context, name string, limit int) error {
+	what := "raise max.message.bytes of topic " + strconv.Quote(name)
+	request := &sarama.IncrementalAlterConfigsRequest{Resources: []*sarama.IncrementalAlterConfigsResource{{
+		Type: sarama.TopicResource, Name: name,
+		ConfigEntries: map[string]sarama.IncrementalAlterConfigsEntry{"max.message.bytes": {Value: new(strconv.Itoa(limit))}},
+	}}}
+	err := c.asked(ctx, what, func(ctx context.Context) error {
+		return c.atController(ctx, func(b *sarama.Broker) error {
+			response, err := b.IncrementalAlterConfigs(request)
+			if err != nil {
+				return err
+			}
+			if len(response.Resources) == 0 {
+				return sarama.ErrIncompleteResponse
+			}
+			return answer(sarama.KError(response.Resources[0].ErrorCode))
+		})
+	})
+	if problem.Is(err, problem.Forbidden) {
+		return denied(what, "AlterConfigs on the topic")
+	}
+	if err != nil {
+		return err
+	}
+	c.config.Log.Info("raised a topic's max.message.bytes", "topic", name, "bytes", limit)
+	return c.asked(ctx, what, func(ctx context.Context) error {
+		info, err := c.loadTopic(ctx, name)
+		if err == nil && info.MaxMessageBytes < limit {
+			return sarama.ErrRequestTimedOut // the news has not reached this broker
+		}
+		return err
+	})
 }
 
 func describeConfigs(b *sarama.Broker, kind sarama.ConfigResourceType, name string) (*sarama.DescribeConfigsResponse, error) {

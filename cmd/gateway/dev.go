@@ -39,7 +39,7 @@ func (c *devCommand) Run(ctx context.Context) error {
 
 	g := gateway{
 		commonFlags:  c.commonFlags,
-		clusterFlags: clusterFlags{Brokers: []string{broker.Addr()}, Prefix: "gateway", TransactionTimeout: 10 * time.Second},
+		clusterFlags: clusterFlags{Brokers: []string{broker.Addr()}, Prefix: "gateway", ClientID: "oncehook", TransactionTimeout: 10 * time.Second},
 		createTopics: true, listener: listener, store: db, log: c.logger(),
 	}
 	g.log.Info("development mode: topics are made on first use, and nothing is kept after exit", "kafka", broker.Addr())

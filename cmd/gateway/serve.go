@@ -17,6 +17,8 @@ import (
 var (
 	validPrefix = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
 	validNodeID = regexp.MustCompile(`^[A-Za-z0-9._-]{1,200}$`)
+	// validLabel is wide because some hosted services read options from the client id.
+	validLabel = regexp.MustCompile(`^[ -~]{1,255}$`)
 )
 
 type serveCommand struct {
@@ -34,6 +36,8 @@ type clusterFlags struct {
 	Brokers            []string      `required:"" help:"Kafka brokers to start from." placeholder:"HOST:PORT"`
 	NodeID             string        `help:"This replica's name, which no other may have; keep it over restarts (host name and port)." placeholder:"NAME"`
 	Prefix             string        `default:"gateway" help:"Starts every transactional id and default group."`
+	ClientID           string        `default:"oncehook" help:"The client id that Kafka sees, by which it applies quotas."`
+	Rack               string        `help:"The broker.rack nearest to this replica, so that it fetches from brokers there." placeholder:"RACK"`
 	TransactionTimeout time.Duration `default:"10s" help:"How long one commit may take. Webhooks may take longer."`
 	CRC32Topics        []string      `name:"crc32-topics" env:"GATEWAY_CRC32_TOPICS" help:"Topics, or prefix* patterns, whose keys go where librdkafka puts them and not where Java does." placeholder:"TOPIC"`
 }
@@ -83,6 +87,10 @@ func (f *clusterFlags) tidy() (err error) {
 		return errors.New("--prefix must be 1 to 64 letters, digits, dots, hyphens and underscores")
 	case f.NodeID != "" && !validNodeID.MatchString(f.NodeID):
 		return errors.New("--node-id must be 1 to 200 letters, digits, dots, hyphens and underscores")
+	case !validLabel.MatchString(f.ClientID):
+		return errors.New("--client-id must be 1 to 255 printable ASCII characters")
+	case f.Rack != "" && !validLabel.MatchString(f.Rack):
+		return errors.New("--rack must be 1 to 255 printable ASCII characters")
 	case f.TransactionTimeout < time.Second || f.TransactionTimeout > 24*time.Hour:
 		return errors.New("--transaction-timeout must be from 1s to 24h")
 	default:

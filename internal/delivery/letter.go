@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -9,14 +10,18 @@ import (
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/staging"
+	"github.com/oncehook/oncehook/internal/topic"
 	"github.com/oncehook/oncehook/internal/window"
 )
+
+// LetterBytes is the max.message.bytes of a dead-letter topic that the gateway creates.
+const LetterBytes = 32<<20 + deadletter.Growth
 
 // stageLetter makes a record's dead letter its output, to be checked, budgeted and committed like any other.
 func (s *session) stageLetter(j job, failed *record.Record, r *result) (staging.Outputs, error) {
 	cause := deadletter.Cause{Subscription: s.sub.Name, Table: s.config.OfTable, Attempts: j.attempt, Status: r.Status, Message: r.Err.Error()}
 	letter := []record.Record{deadletter.Write(s.sub.DeadLetterTopic(s.shared.Prefix), failed, cause)}
-	if err := s.shared.Checker.Check(s.alive, letter); err != nil {
+	if err := s.checkLetter(letter); err != nil {
 		return staging.Outputs{}, err
 	}
 	bytes := staging.Cost(letter, 0)
@@ -24,6 +29,27 @@ func (s *session) stageLetter(j job, failed *record.Record, r *result) (staging.
 		return staging.Outputs{}, problem.New(problem.Overloaded, "too much is waiting to commit")
 	}
 	return staging.Outputs{Records: letter, Bytes: bytes}, nil
+}
+
+// checkLetter makes room for a letter that is too large for a default dead-letter topic. Earlier versions
+// gave that topic only the limit of its input. A topic with another name, or with retention, is the operator's.
+func (s *session) checkLetter(letter []record.Record) error {
+	refusal := s.shared.Checker.Check(s.alive, letter)
+	name := letter[0].Topic
+	if !problem.Is(refusal, problem.TooLarge) || !strings.HasPrefix(name, s.shared.Prefix+".") || !strings.HasSuffix(name, ".dlq") {
+		return refusal
+	}
+	size := topic.BatchOverhead + topic.EncodedSize(&letter[0])
+	info, err := s.shared.Cluster.Topic(s.alive, name)
+	if err != nil || info.Expires || size > LetterBytes {
+		return refusal
+	}
+	for _, limit := range []int{LetterBytes, size} { // a cluster may cap the setting
+		if err = s.shared.Cluster.RaiseMessageLimit(s.alive, name, limit); err == nil {
+			return s.shared.Checker.Check(s.alive, letter)
+		}
+	}
+	return problem.New(problem.TooLarge, "%s; %s", problem.From(refusal, problem.Internal).Detail, problem.From(err, problem.Internal).Detail)
 }
 
 // bury finishes a failed entry with its dead letter, if it has one and may.

@@ -3,7 +3,6 @@ package outcome
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/oncehook/oncehook/internal/marker"
@@ -15,7 +14,7 @@ const (
 	markerPartitions  = 8
 	leastMessageBytes = 256
 	// markerRetention is how long every replica may be down, just after a commit, before its outcome is lost.
-	markerRetention = 30 * 24 * time.Hour
+	markerRetention = 30 * topic.Day
 )
 
 // place says where this node's markers go: to its own partition, or the next that takes records.
@@ -28,7 +27,7 @@ func (l *Ledger) place(ctx context.Context) (marker.Place, error) {
 		at := topic.Partition{Topic: l.topic, Index: int32((l.spread + i) % uint32(info.Partitions))}
 		if tooTight(info) {
 			err = fmt.Errorf("its max.message.bytes is %d; make it at least %d", info.MaxMessageBytes, leastMessageBytes)
-		} else if err = l.cluster.Writable(at); err == nil {
+		} else if err = l.cluster.ConfirmWritable(ctx, at); err == nil {
 			return marker.Place{Partition: at, TopicID: info.ID}, nil
 		}
 	}
@@ -51,9 +50,10 @@ func (l *Ledger) markerTopic(ctx context.Context) (topic.Info, error) {
 		return info, err
 	}
 	_, err, _ = l.asking.Do(l.topic, func() (any, error) {
-		return nil, l.cluster.CreateTopic(context.WithoutCancel(ctx), topic.Request{Name: l.topic, Partitions: markerPartitions, Config: map[string]string{
-			"cleanup.policy": "delete", "retention.ms": strconv.FormatInt(markerRetention.Milliseconds(), 10), "retention.bytes": "-1",
-		}})
+		return nil, l.cluster.CreateTopic(context.WithoutCancel(ctx), topic.Request{
+			Name: l.topic, Partitions: markerPartitions,
+			Preferred: topic.KeepRecords(markerRetention, 14*topic.Day, 7*topic.Day, 3*topic.Day, topic.Day),
+		})
 	})
 	if err != nil && !problem.Is(err, problem.NameTaken) {
 		return topic.Info{}, err

@@ -12,9 +12,6 @@ import (
 	"github.com/oncehook/oncehook/kafkatx"
 )
 
-// settingsTrusted is how long a topic's settings may refuse records before they are read again.
-const settingsTrusted = 100 * time.Millisecond
-
 // Checker readies records for a commit.
 type Checker struct {
 	Cluster     *kafkatx.Cluster
@@ -37,7 +34,7 @@ func (c Checker) Check(ctx context.Context, records []record.Record) error {
 			crc32 = c.CRC32Topics.Match(r.Topic)
 		}
 		refusal := info.Check(r, now)
-		if refusal != nil && now.Sub(info.LoadedAt) > settingsTrusted {
+		if refusal != nil && now.Sub(info.LoadedAt) > kafkatx.SettingsTrusted {
 			if reloaded, err := c.Cluster.ReloadTopic(ctx, r.Topic); err == nil {
 				info, refusal = reloaded, reloaded.Check(r, now)
 			}

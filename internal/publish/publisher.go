@@ -95,7 +95,7 @@ func (p *Publisher) commit(ctx context.Context, records []record.Record, bodyByt
 		return err
 	}
 	for i := range records { // or it would hold up, and then fail, the callers who share its transaction
-		if err := p.Cluster.Writable(topic.Partition{Topic: records[i].Topic, Index: records[i].Partition}); err != nil {
+		if err := p.Cluster.ConfirmWritable(ctx, topic.Partition{Topic: records[i].Topic, Index: records[i].Partition}); err != nil {
 			return unavailable(err)
 		}
 	}

@@ -3,11 +3,13 @@ package supervisor
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/oncehook/oncehook/internal/deadletter"
+	"github.com/oncehook/oncehook/internal/delivery"
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/store"
 	"github.com/oncehook/oncehook/internal/subscription"
@@ -74,26 +76,39 @@ func (s *Supervisor) makeWayForLetters(ctx context.Context, w way) error {
 	return s.makeDeadLetterTopic(ctx, w)
 }
 
-// makeDeadLetterTopic makes a missing one, which keeps letters for ever and has room for the largest.
+// makeDeadLetterTopic makes a missing one, which keeps letters for ever and has room for the largest, if the cluster allows.
 func (s *Supervisor) makeDeadLetterTopic(ctx context.Context, w way) error {
 	if _, err := s.Cluster.DescribeTopic(ctx, w.to); !problem.Is(err, problem.TopicNotFound) {
 		return err
 	}
-	config := map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 	largest := 0
 	for _, input := range w.from {
 		if info, err := s.Cluster.Topic(ctx, input); err == nil {
 			largest = max(largest, info.MaxMessageBytes)
 		}
 	}
-	if largest > 0 {
-		config["max.message.bytes"] = strconv.Itoa(min(largest+deadletter.Growth, 1<<31-1))
-	}
-	err := s.Cluster.CreateTopic(ctx, topic.Request{Name: w.to, Partitions: 1, Config: config})
+	preferred := append(topic.KeepRecords(topic.Forever, 365*topic.Day, 90*topic.Day, 30*topic.Day, 14*topic.Day, 7*topic.Day), letterSizes(largest))
+	err := s.Cluster.CreateTopic(ctx, topic.Request{Name: w.to, Partitions: 1, Preferred: preferred})
 	if err == nil || problem.Is(err, problem.NameTaken) {
 		return nil
 	}
 	return problem.From(err, problem.KafkaUnavailable).At(deadLetterField)
+}
+
+// letterSizes is the values of max.message.bytes to ask for, given the highest among the input topics.
+// That limit counts compressed bytes, so a record may be far larger.
+func letterSizes(inputLimit int) topic.Preference {
+	fitsInput := min(inputLimit+deadletter.Growth, math.MaxInt32)
+	sizes := []int{delivery.LetterBytes, 20 << 20, 8 << 20, 4 << 20, 2 << 20}
+	if inputLimit > 0 {
+		sizes = append(sizes, fitsInput)
+	}
+	slices.Sort(sizes)
+	preference := topic.Preference{Setting: "max.message.bytes"}
+	for _, size := range slices.Backward(sizes) {
+		preference.Values = append(preference.Values, strconv.Itoa(size))
+	}
+	return preference
 }
 
 // Warnings is what is allowed in a subscription, but may not be what its owner wants.
@@ -105,9 +120,10 @@ func (s *Supervisor) Warnings(ctx context.Context, sub subscription.Subscription
 }
 
 func (s *Supervisor) letterWarnings(ctx context.Context, name string) []string {
+	warnings := s.Cluster.Shortfalls(name)
 	if info, err := s.Cluster.ReloadTopic(ctx, name); err != nil || !info.Compacted {
-		return nil
+		return warnings
 	}
-	return []string{fmt.Sprintf("the dead-letter topic %q is compacted: it keeps only the last letter of each key, "+
-		"and a record without a key cannot be dead-lettered, so it blocks its partition", name)}
+	return append(warnings, fmt.Sprintf("the dead-letter topic %q is compacted: it keeps only the last letter of each key, "+
+		"and a record without a key cannot be dead-lettered, so it blocks its partition", name))
 }

@@ -1,6 +1,11 @@
 // Package topic holds what is known of a Kafka topic as plain values, and what the topic would refuse.
 package topic
 
+import (
+	"strconv"
+	"time"
+)
+
 // Summary is a topic as a listing shows it.
 type Summary struct {
 	Name              string
@@ -21,13 +26,38 @@ type Range struct {
 	Start, End int64
 }
 
-// Request asks for a new topic. Zero numbers take the broker's defaults.
+// Request asks for a new topic. Zero Partitions is the broker's default. Zero ReplicationFactor is
+// three, or fewer on a smaller cluster, or the broker's default if that is higher.
 type Request struct {
 	Name              string
 	Partitions        int32
 	ReplicationFactor int16
-	Config            map[string]string
+	Config            map[string]string // the topic is not created without these
+	Preferred         []Preference
 }
+
+// Preference is a setting for which a topic takes less if the cluster refuses the best value.
+// The cluster's default is the last resort, and wins over any number that is lower.
+type Preference struct {
+	Setting string
+	Values  []string // the best first
+}
+
+// KeepRecords prefers that a topic keeps every record for the first of these times, then for the next,
+// and so on. Forever is a time too.
+func KeepRecords(times ...time.Duration) []Preference {
+	retention := Preference{Setting: "retention.ms"}
+	for _, t := range times {
+		retention.Values = append(retention.Values, strconv.FormatInt(t.Milliseconds(), 10))
+	}
+	return []Preference{retention, {"retention.bytes", []string{"-1"}}, {"cleanup.policy", []string{"delete"}}}
+}
+
+// Times of retention.
+const (
+	Day     = 24 * time.Hour
+	Forever = -time.Millisecond
+)
 
 // Partition names one partition of a topic.
 type Partition struct {

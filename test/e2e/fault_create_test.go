@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -16,9 +17,12 @@ func TestTopicIsTakenOnlyIfItWasThereBeforeTheLostAnswer(t *testing.T) {
 	fresh := g.Name()
 	t.Cleanup(func() { _, _ = g.Admin.DeleteTopics(context.Background(), fresh) })
 	for name, want := range map[string]int{fresh: http.StatusCreated, g.Topic(1): http.StatusConflict} {
-		lost := faultOnce(proxy, kmsg.CreateTopics, name, harness.Fault{LoseAnswer: true})
+		var requests atomic.Int32
+		proxy.Apply(func(request harness.KafkaRequest) harness.Fault { // each validation loses its first answer, and so does the creation
+			return harness.Fault{LoseAnswer: request.Key == kmsg.CreateTopics && requests.Add(1)%2 == 1}
+		})
 		g.Must(want, http.MethodPost, "/v1/topics", M{"name": name, "partitions": 3})
-		harness.Receive(t, "an answer to be lost", lost)
+		g.Equal("an answer was lost", requests.Load() > 1, true)
 	}
 	g.Equal("partitions", g.Must(http.StatusOK, http.MethodGet, "/v1/topics/"+fresh, nil).Get("partitions"), 3)
 }

@@ -1,0 +1,121 @@
+package kafkatx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/sleep"
+)
+
+const (
+	dialTimeout = 4 * time.Second
+	// maxDials is how many connections to one broker may be opening at once. Past its
+	// max.connection.creation.rate a broker delays each by up to a second, so these still fit in dialTimeout.
+	// More would time out in the broker's backlog, and use up its rate all the same.
+	maxDials       = 3
+	minDialBackoff = 20 * time.Millisecond
+	maxDialBackoff = time.Second
+)
+
+var (
+	errNoConnection    = fmt.Errorf("no connection within %s (%w); the broker is overloaded, or limits new connections", dialTimeout, context.DeadlineExceeded)
+	errTooManyConnects = errors.New(`it limits the rate of new connections ("Too many connects"); the gateway opens them more slowly`)
+)
+
+// dialState paces the new connections to one broker. A dial belongs to no request: if the request
+// that caused it gives up or is served otherwise, the connection goes to the next.
+type dialState struct {
+	ctx  context.Context // ends with a cut
+	stop context.CancelFunc
+
+	dialing  int
+	failure  error // of the last dial
+	backoff  time.Duration
+	nextDial time.Time
+}
+
+// startDials needs the pool's mutex. While any request waits, at least one dial is under way.
+func (p *pool) startDials(e *endpoint) {
+	limit := maxDials
+	if e.backoff > 0 {
+		limit = 1
+	}
+	for wanted := min(limit, e.waiters()); e.dialing < wanted; e.dialing++ {
+		pause := time.Until(e.nextDial)
+		p.dials.Go(func() { p.dial(e, pause) })
+	}
+}
+
+func (p *pool) dial(e *endpoint, pause time.Duration) {
+	sleep.For(e.ctx, pause)
+	began := time.Now()
+	conn, err := p.open(e)
+	if p.rebuffs.note(e.address, err) {
+		p.closeIdle(e, time.Now()) // or those let in earlier would keep the cluster looking healthy
+	}
+	p.mu.Lock()
+	e.dialing--
+	e.failure = err
+	unwanted := false
+	if err == nil {
+		e.backoff, e.nextDial, e.answeredAt = 0, time.Time{}, time.Now()
+		unwanted = !e.offer(conn)
+	} else {
+		e.dialFailed(err, began)
+	}
+	p.startDials(e)
+	p.mu.Unlock()
+	if unwanted {
+		conn.close()
+	}
+}
+
+// dialFailed lets the requests wait on if the broker works and only takes no new connection now.
+// Otherwise they hear of the failure at once, so that they can turn to another broker.
+func (e *endpoint) dialFailed(err error, began time.Time) {
+	if isRebuff(err) || errors.Is(err, syscall.ECONNREFUSED) { // rebuffs paces the first, and no broker sees the second
+		e.failWaiters(err)
+		return
+	}
+	e.backoff = min(max(2*e.backoff, minDialBackoff), maxDialBackoff)
+	e.nextDial = began.Add(e.backoff/2 + rand.N(e.backoff/2)) // so that replicas do not try in step
+	if !errors.Is(err, errTooManyConnects) && time.Since(e.answeredAt) > dialTimeout {
+		e.failWaiters(err)
+	}
+}
+
+func (p *pool) open(e *endpoint) (*connection, error) {
+	ctx, cancel := context.WithTimeout(e.ctx, dialTimeout)
+	defer cancel()
+	conn := &connection{endpoint: e, lane: noLane, broker: sarama.NewBroker(e.address)}
+	if p.security.SASL != nil {
+		conn.login = &login{sasl: p.security.SASL, ctx: ctx}
+		if err := conn.login.renew(); err != nil {
+			return nil, err
+		}
+	}
+	var err error
+	if conn.socket, err = new(net.Dialer).DialContext(ctx, "tcp", e.address); err != nil {
+		return nil, err
+	}
+	disarm := context.AfterFunc(ctx, func() { _ = conn.socket.Close() })
+	if err = conn.handshake(*p.settings, p.security.TLS); !disarm() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		conn.close()
+		return nil, p.whyNotAdmitted(conn, err)
+	}
+	conn.openedAt = time.Now()
+	if conn.login != nil {
+		conn.login.established = true
+	}
+	return conn, nil
+}
