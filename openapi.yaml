@@ -962,7 +962,7 @@ paths:
               properties:
                 name: {$ref: "#/components/schemas/TopicName"}
                 partitions: {type: integer, minimum: 1, maximum: 10000, description: "The broker's default if left out."}
-                replication_factor: {type: integer, minimum: 1, maximum: 32767, description: "The broker's default if left out."}
+                replication_factor: {type: integer, minimum: 1, maximum: 32767, description: "If left out: 3, or fewer on a smaller cluster, or the broker's default if that is higher. With 3 or more, `min.insync.replicas` is at least 2 unless `config` sets it."}
                 config:
                   type: object
                   description: Kafka's topic settings.

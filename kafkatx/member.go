@@ -120,7 +120,7 @@ func (m *Member) joinGroup(ctx context.Context) (response *sarama.JoinGroupRespo
 	if err := m.offerProtocols(request); err != nil {
 		return nil, err
 	}
-	err = m.atCoordinator(ctx, func(b *sarama.Broker) (err error) {
+	err = m.cluster.awaitGroup(ctx, m.group, func(b *sarama.Broker) (err error) {
 		if response, err = b.JoinGroup(request); err != nil {
 			return err
 		}
@@ -148,7 +148,7 @@ func (m *Member) syncGroup(ctx context.Context, session *Session, members map[st
 		}
 	}
 	var response *sarama.SyncGroupResponse
-	err := m.atCoordinator(ctx, func(b *sarama.Broker) (err error) {
+	err := m.cluster.awaitGroup(ctx, m.group, func(b *sarama.Broker) (err error) {
 		if response, err = b.SyncGroup(request); err != nil {
 			return err
 		}

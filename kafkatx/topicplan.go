@@ -33,6 +33,8 @@ type topicPlan struct {
 
 	defaults   createVerdict // on the topic with only what the caller demands
 	shortfalls []string
+	// Validations ask for one partition if a policy allows it, as they count against the quota for new partitions.
+	allPartitions bool
 }
 
 func (p *topicPlan) choose(ctx context.Context) (detail *sarama.TopicDetail, err error) {
@@ -43,7 +45,11 @@ func (p *topicPlan) choose(ctx context.Context) (detail *sarama.TopicDetail, err
 	for name, value := range p.wanted.Config {
 		demanded.ConfigEntries[name] = &value
 	}
-	if p.defaults, err = p.validate(ctx, demanded); err != nil {
+	if p.defaults, err = p.validate(ctx, demanded); p.defaults.refusal != nil {
+		p.allPartitions = true
+		p.defaults, err = p.validate(ctx, demanded)
+	}
+	if err != nil {
 		return nil, err
 	}
 	// Only a policy might accept the topic with more replicas or settings.
@@ -168,8 +174,12 @@ func (p *topicPlan) fallShort(setting, wanted, got string, refused createVerdict
 }
 
 func (p *topicPlan) validate(ctx context.Context, detail *sarama.TopicDetail) (verdict createVerdict, err error) {
+	trial := *detail
+	if !p.allPartitions {
+		trial.NumPartitions = 1
+	}
 	err = p.cluster.asked(ctx, p.what, func(ctx context.Context) (err error) {
-		verdict, err = p.cluster.sendCreate(ctx, p.wanted.Name, detail, true)
+		verdict, err = p.cluster.sendCreate(ctx, p.wanted.Name, &trial, true)
 		return err
 	})
 	return verdict, err

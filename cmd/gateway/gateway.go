@@ -74,7 +74,7 @@ func (g *gateway) run(ctx context.Context) error {
 	defer self.leave()
 
 	cluster, err := kafkatx.Connect(kafkatx.Config{
-		Brokers: g.Brokers, Security: g.security, ClientID: "oncehook", Compression: g.Compression,
+		Brokers: g.Brokers, Security: g.security, ClientID: g.ClientID, Rack: g.Rack, Compression: g.Compression,
 		TransactionTimeout: g.TransactionTimeout, CreateMissing: g.createTopics, Log: g.log,
 	})
 	if err != nil {

@@ -133,6 +133,31 @@ func TestCallersReplicationIsKept(t *testing.T) {
 	}
 }
 
+func TestChoosingReplicasSparesThePartitionQuotaAndObeysAPolicy(t *testing.T) {
+	t.Parallel()
+	r := harness.NewFake(t, kfake.NumBrokers(3))
+	var large atomic.Int32
+	withTopicPolicy(r, func(topic *kmsg.CreateTopicsRequestTopic) error {
+		topic.ReplicationFactor = max(topic.ReplicationFactor, 1)
+		switch {
+		case topic.NumPartitions == 50:
+			large.Add(1)
+		case topic.Topic == "wide" && topic.NumPartitions < 6:
+			return errors.New("too few partitions")
+		case topic.Topic == "cheap" && topic.ReplicationFactor > 1:
+			return errors.New("too many replicas")
+		}
+		return nil
+	})
+	g := r.Serve()
+	for name, partitions := range map[string]int{"large": 50, "wide": 6, "cheap": 1} {
+		g.Must(201, "POST", "/v1/topics", M{"name": name, "partitions": partitions})
+	}
+	g.Equal("requests for 50 partitions", large.Load(), 1)
+	g.Equal("replication", []string{durability(r, "wide"), durability(r, "cheap")}, "[3/2 1/1]")
+	g.AwaitLog("too many replicas")
+}
+
 // withChangedMetadata changes what kfake says of one topic's only partition. Those answers omit any topic created later.
 func withChangedMetadata(r *harness.Rig, name string, change func(*kmsg.MetadataResponseTopicPartition)) {
 	r.Helper()
