@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/IBM/sarama"
 
@@ -58,6 +57,7 @@ func (d *decoder) batch(batch *sarama.RecordBatch) {
 		d.Next = max(d.Next, batch.FirstOffset)
 		return
 	}
+	d.noteEpoch(batch)
 	visible := d.visible(batch)
 	for _, source := range batch.Records {
 		r := record.Record{Offset: batch.FirstOffset + source.OffsetDelta, Timestamp: timestamp(batch, source), Key: source.Key, Value: source.Value}
@@ -70,6 +70,13 @@ func (d *decoder) batch(batch *sarama.RecordBatch) {
 		d.add(&r, visible)
 	}
 	d.Next = max(d.Next, batch.LastOffset()+1)
+}
+
+func (d *decoder) noteEpoch(batch *sarama.RecordBatch) {
+	number := batch.PartitionLeaderEpoch
+	if number >= 0 && batch.LastOffset() >= d.Next && (len(d.Epochs) == 0 || d.Epochs[len(d.Epochs)-1].Number != number) {
+		d.Epochs = append(d.Epochs, LeaderEpoch{Known: true, Number: number, Since: max(batch.FirstOffset, d.Next)})
+	}
 }
 
 // visible is false for markers and aborted records, which the broker sends along with the rest.
@@ -97,29 +104,17 @@ func isAbortMarker(batch *sarama.RecordBatch) bool {
 	return sarama.ControlRecordType(binary.BigEndian.Uint16(batch.Records[0].Key[2:])) == sarama.ControlRecordAbort
 }
 
-// timestamp is zero for Kafka's -1, which stands for none and which sarama knows only in a batch's header.
-func timestamp(batch *sarama.RecordBatch, r *sarama.Record) time.Time {
-	if batch.LogAppendTime {
-		return batch.MaxTimestamp
-	}
-	at := max(batch.FirstTimestamp.UnixMilli(), -1) + r.TimestampDelta.Milliseconds()
-	if at < 0 {
-		return time.Time{}
-	}
-	return time.UnixMilli(at)
-}
-
 // legacy reads the formats from before Kafka 0.11, which old logs still hold.
 func (d *decoder) legacy(set *sarama.MessageSet) {
 	for _, outer := range set.Messages {
 		inner := outer.Messages()
 		for _, message := range inner {
-			r := record.Record{Offset: message.Offset, Timestamp: message.Msg.Timestamp, Key: message.Msg.Key, Value: message.Msg.Value}
+			r := record.Record{Offset: message.Offset, Timestamp: record.TimeOf(message.Msg.Timestamp.UnixMilli()), Key: message.Msg.Key, Value: message.Msg.Value}
 			if message.Msg.Version >= 1 { // inner offsets are relative, and the wrapper has the last one's
 				r.Offset += outer.Offset - inner[len(inner)-1].Offset
 			}
 			if outer.Msg.LogAppendTime {
-				r.Timestamp = outer.Msg.Timestamp
+				r.Timestamp = record.TimeOf(outer.Msg.Timestamp.UnixMilli())
 			}
 			d.add(&r, true)
 		}

@@ -3,6 +3,7 @@ package kafkatx
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -87,7 +88,7 @@ func TestAbortedRunsAreHiddenFromEveryOffset(t *testing.T) {
 	r.OK(err)
 	read := func(from int64, maxBytes int, committedOnly bool) (got []record.Record) {
 		for from < records+markers {
-			result := c.fetch(r.Context(), address, []want{{partition(name, 0), from, epoch, maxBytes}}, committedOnly, 0)[0]
+			result := c.fetch(r.Context(), address, []want{{Partition: partition(name, 0), offset: from, epoch: epoch, maxBytes: maxBytes}}, committedOnly, 0)[0]
 			if r.OK(result.err); result.Next <= from {
 				t.Fatalf("no progress from %d", from)
 			}
@@ -185,6 +186,31 @@ func TestTimestampIsTheRecordsTheBrokersOrNone(t *testing.T) {
 	r.Equal("none first", stamped(0, -1, 501), "[none 500]")
 	r.Equal("none second", stamped(0, 500, -501), "[500 none]")
 	r.Equal("the broker's", stamped(appendTimeBit, 500, 1), "[900 900]")
+}
+
+func TestTimestampsFarApartInOneBatchAreExactOrNone(t *testing.T) {
+	r := newFakeRig(t)
+	fetch := r.scripted()
+	const now, year9999, nanosecondsOfOctober2024 = 1798276208059, record.LastMillisecond, 6<<58 + 1798276208059
+	for stamps, want := range map[[2]int64]string{
+		{now, year9999}:                 "[1798276208059 253402300799999]",
+		{year9999, 0}:                   "[253402300799999 0]",
+		{now, year9999 + 1}:             "[1798276208059 none]",
+		{now, now * 1000}:               "[1798276208059 none]",
+		{now * 1000, now}:               "[none 1798276208059]",
+		{now, now * 1000_000}:           "[1798276208059 none]",
+		{now * 1000_000, now}:           "[none 1798276208059]",
+		{now, math.MaxInt64}:            "[1798276208059 none]",
+		{-1, nanosecondsOfOctober2024}:  "[none none]",
+		{time.Time{}.UnixMilli(), 5000}: "[none none]",
+	} {
+		batch := plain(0, 1)
+		batch.firstTime, batch.maxTime, batch.records[1].TimestampDelta64 = stamps[0], max(stamps[0], stamps[1]), stamps[1]-stamps[0]
+		r.Equal(fmt.Sprint(stamps), times(fetch(0, encode(batch))), want)
+	}
+	batch := plain(0)
+	batch.attributes, batch.maxTime = appendTimeBit, now*1000
+	r.Equal("the broker's", times(fetch(0, encode(batch))), "[none]")
 }
 
 func times(fetched Fetched) (all []string) {

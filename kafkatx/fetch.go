@@ -17,7 +17,7 @@ const (
 	fetchTimeout  = 8 * time.Second
 )
 
-// ErrOffsetBeyondLog means that a log was cut back behind its reader, which cannot know where to go on.
+// ErrOffsetBeyondLog means that a log ends before its reader's offset, and no leader epoch says where to go on.
 var ErrOffsetBeyondLog = errors.New("the offset lies beyond the end of the log")
 
 // Fetched is one step through a partition.
@@ -25,29 +25,39 @@ type Fetched struct {
 	Records []record.Record
 	Next    int64 // past the records, and past the markers, aborted records and gaps that follow them
 	Lost    int64 // offsets before Next that retention removed unread
+	Start   int64 // retention has removed at least the offsets before this one
+
+	// Epochs are the leader epochs that begin in this step, in order.
+	Epochs []LeaderEpoch
+	// Truncated is how many offsets Next has moved back, because Kafka lost them. Such a step has no records.
+	Truncated int64
 }
 
 type want struct {
 	topic.Partition
 	offset   int64
-	epoch    int32
+	epoch    int32 // of the current leader
 	maxBytes int
+	topicID  string      // empty if any topic by the name will do
+	read     LeaderEpoch // of the offset
+	purpose  purpose     // the same for all the wants of a request
 }
 
 type fetchResult struct {
 	Fetched
-	bytes  int  // held by what the broker sent, once decompressed
-	behind bool // the broker has more
-	err    error
+	bytes    int    // held by what the broker sent, once decompressed
+	behind   bool   // the broker has more
+	follower string // the address of the replica that the leader names in its place
+	err      error
 }
 
-// fetch sends one request to one leader, and gives a result for each want.
+// fetch sends one request to one broker, and gives a result for each want.
 func (c *Cluster) fetch(ctx context.Context, address string, wants []want, committedOnly bool, wait time.Duration) []fetchResult {
 	ctx, cancel := context.WithTimeout(ctx, wait+fetchTimeout)
 	defer cancel()
-	request := &sarama.FetchRequest{
-		Version: 11, MaxWaitTime: milliseconds32(wait), MinBytes: 1, MaxBytes: responseBytes,
-		Isolation: isolation(committedOnly), SessionEpoch: -1,
+	request := newFetchRequest(committedOnly, wait)
+	if wants[0].purpose == chooseReplica {
+		request.RackID = c.config.Rack
 	}
 	for _, w := range wants {
 		request.AddBlock(w.Topic, w.Index, w.offset, int32(w.maxBytes), w.epoch)
@@ -74,6 +84,13 @@ func (c *Cluster) fetch(ctx context.Context, address string, wants []want, commi
 	return results
 }
 
+func newFetchRequest(committedOnly bool, wait time.Duration) *sarama.FetchRequest {
+	return &sarama.FetchRequest{
+		Version: 11, MaxWaitTime: milliseconds32(wait), MinBytes: 1, MaxBytes: responseBytes,
+		Isolation: isolation(committedOnly), SessionEpoch: -1,
+	}
+}
+
 func (c *Cluster) sendFetch(ctx context.Context, lane lane, address string, request *sarama.FetchRequest) (response *sarama.FetchResponse, err error) {
 	err = c.pool.call(ctx, lane, address, func(b *sarama.Broker) (err error) {
 		if response, err = b.Fetch(request); err != nil {
@@ -88,7 +105,7 @@ func (c *Cluster) readBlock(ctx context.Context, w want, block *sarama.FetchResp
 	switch {
 	case block == nil: // a throttled broker answers with no partitions
 		return fetchResult{Fetched: Fetched{Next: w.offset}, behind: true}
-	case block.Err == sarama.ErrOffsetOutOfRange:
+	case block.Err == sarama.ErrOffsetOutOfRange && w.purpose != readFollower:
 		return c.outOfRange(ctx, w)
 	case block.Err != sarama.ErrNoError:
 		return fetchResult{err: block.Err}
@@ -99,7 +116,28 @@ func (c *Cluster) readBlock(ctx context.Context, w want, block *sarama.FetchResp
 		end = block.LastStableOffset
 	}
 	result.behind = result.Next < end
+	if len(result.Epochs) > 0 && w.read.Known && result.Epochs[0].Number == w.read.Number {
+		result.Epochs = result.Epochs[1:] // it began in an earlier step
+	}
+	if w.purpose == readFollower {
+		return result
+	}
+	result.Start = block.LogStartOffset
+	if !w.read.Known && len(result.Epochs) == 0 && result.Next <= block.HighWaterMarkOffset {
+		result.Epochs = w.currentEpochAt(result.Next)
+	}
+	if w.purpose == chooseReplica {
+		result.follower = c.addressOf(block.PreferredReadReplica)
+	}
 	return result
+}
+
+// currentEpochAt gives an offset that was not reached by reading the epoch of the leader that has accepted it.
+func (w want) currentEpochAt(offset int64) []LeaderEpoch {
+	if w.epoch < 0 || offset == 0 {
+		return nil
+	}
+	return []LeaderEpoch{{Known: true, Number: w.epoch, Since: offset}}
 }
 
 // outOfRange never resets in silence: it counts what retention took, and gives up on a log that shrank.
@@ -108,11 +146,14 @@ func (c *Cluster) outOfRange(ctx context.Context, w want) fetchResult {
 		return fetchResult{err: err}
 	}
 	held, err := c.ranges(ctx, []topic.Partition{w.Partition}, false)
-	switch {
+	switch _, epoch, _ := c.leaderOf(w.Partition); {
 	case err != nil:
 		return fetchResult{err: err}
+	case epoch != w.epoch: // the offset must first be validated against the new leader's log
+		return fetchResult{err: sarama.ErrFencedLeaderEpoch}
 	case w.offset < held[0].Start:
-		return fetchResult{Fetched: Fetched{Next: held[0].Start, Lost: held[0].Start - w.offset}, behind: true}
+		start := held[0].Start
+		return fetchResult{Fetched: Fetched{Next: start, Lost: start - w.offset, Start: start, Epochs: w.currentEpochAt(start)}, behind: true}
 	case w.offset > held[0].End:
 		return fetchResult{err: fmt.Errorf("%w: it is %d, and the log ends at %d", ErrOffsetBeyondLog, w.offset, held[0].End)}
 	default:

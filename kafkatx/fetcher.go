@@ -42,8 +42,13 @@ type Fetcher struct {
 
 type feed struct {
 	topic.Partition
+	topicID  string
 	sink     Sink
 	offset   int64
+	read     LeaderEpoch // of the offset
+	validIn  int32       // the last leader epoch whose log is known to lead up to the offset
+	start    int64       // of the log, as last told to the sink
+	replica  replicaChoice
 	maxBytes int
 	asking   int // requests out for this offset
 	behind   bool
@@ -68,9 +73,12 @@ func (c *Cluster) Fetcher(committedOnly bool, stepBytes int) *Fetcher {
 	return &Fetcher{cluster: c, committedOnly: committedOnly, stepBytes: stepBytes, wake: make(chan struct{}, 1), replies: make(chan fetchReply)}
 }
 
-// Follow adds a partition, before Run.
-func (f *Fetcher) Follow(p topic.Partition, offset int64, sink Sink) {
-	f.feeds = append(f.feeds, &feed{Partition: p, sink: sink, offset: offset, maxBytes: min(firstFetchBytes, f.stepBytes), behind: true})
+// Follow adds a partition, before Run. The sink gets no record of a topic with another id than from.TopicID, if that is set.
+func (f *Fetcher) Follow(from Offset, sink Sink) {
+	f.feeds = append(f.feeds, &feed{
+		Partition: from.Partition, topicID: from.TopicID, sink: sink, offset: from.Next, read: from.LeaderEpoch, validIn: -1,
+		maxBytes: min(firstFetchBytes, f.stepBytes), behind: true,
+	})
 }
 
 // Wake makes the fetcher ask the sinks for room again.
@@ -89,9 +97,9 @@ func (f *Fetcher) Run(ctx context.Context) {
 	defer rested.Stop()
 	for {
 		now := time.Now()
-		for address, request := range f.plan(now) {
+		for to, request := range f.plan(now) {
 			if request.needed {
-				f.send(ctx, &requests, address, request)
+				f.send(ctx, &requests, to, request)
 			}
 		}
 		rested.Reset(f.shortestRest(now))
@@ -106,37 +114,49 @@ func (f *Fetcher) Run(ctx context.Context) {
 	}
 }
 
-func (f *Fetcher) plan(now time.Time) map[string]*fetchRequest {
-	requests := map[string]*fetchRequest{}
+func (f *Fetcher) plan(now time.Time) map[route]*fetchRequest {
+	requests := map[route]*fetchRequest{}
 	for _, feed := range f.feeds {
-		if feed.halted || feed.restTill.After(now) || (feed.asking > 0 && feed.behind) || !feed.sink.HasRoom() {
+		if feed.halted || feed.restTill.After(now) || (feed.asking > 0 && feed.behind) {
 			continue
 		}
-		address, epoch, err := f.cluster.leaderOf(feed.Partition)
-		if err != nil {
+		to, w, err := f.route(feed, now)
+		switch {
+		case (err != nil || to.purpose != validation) && !feed.sink.HasRoom(): // a truncation can give a sink room
+			continue
+		case err != nil:
 			feed.fail(err)
 			continue
+		case feed.asking > 0 && (to.purpose == validation || to.purpose == chooseReplica):
+			continue
+		case requests[to] == nil:
+			requests[to] = &fetchRequest{}
 		}
-		if requests[address] == nil {
-			requests[address] = &fetchRequest{}
-		}
-		request := requests[address]
-		request.feeds = append(request.feeds, feed)
-		request.wants = append(request.wants, want{Partition: feed.Partition, offset: feed.offset, epoch: epoch, maxBytes: feed.maxBytes})
+		request := requests[to]
+		request.feeds, request.wants = append(request.feeds, feed), append(request.wants, w)
 		request.needed = request.needed || feed.asking == 0
 	}
 	return requests
 }
 
-func (f *Fetcher) send(ctx context.Context, requests *sync.WaitGroup, address string, request *fetchRequest) {
+func (f *Fetcher) send(ctx context.Context, requests *sync.WaitGroup, to route, request *fetchRequest) {
 	wait := longPoll
 	for _, feed := range request.feeds {
-		if feed.asking++; feed.failures > quietFailures { // its sink is waiting to hear that the stall is over
+		feed.asking++
+		stalled := feed.failures > quietFailures // its sink is waiting to hear that the stall is over
+		needsEpoch := !feed.read.Known && feed.offset > 0 && feed.behind
+		if stalled || needsEpoch || to.purpose == chooseReplica {
 			wait = 0
 		}
 	}
 	requests.Go(func() {
-		reply := fetchReply{request, f.cluster.fetch(ctx, address, request.wants, f.committedOnly, wait)}
+		reply := fetchReply{fetchRequest: request}
+		if to.purpose == validation {
+			reply.results = f.cluster.validate(ctx, to.address, request.wants)
+		} else {
+			reply.results = f.cluster.fetch(ctx, to.address, request.wants, f.committedOnly, wait)
+		}
+		f.cluster.confirmTopics(ctx, to.address, request.wants, reply.results)
 		select {
 		case f.replies <- reply:
 		case <-ctx.Done():
@@ -159,29 +179,46 @@ func (f *Fetcher) take(reply fetchReply) {
 	for i, result := range reply.results {
 		moved = moved || (result.err == nil && result.Next > reply.wants[i].offset)
 	}
+	now := time.Now()
 	for i, feed := range reply.feeds {
-		if feed.halted || feed.offset != reply.wants[i].offset {
+		w, result := reply.wants[i], reply.results[i]
+		if feed.halted || feed.offset != w.offset || feed.read != w.read {
 			continue // another request has brought this already
 		}
 		feed.asking--
-		result := reply.results[i]
-		if result.err != nil {
+		switch {
+		case result.err != nil && w.purpose == readFollower:
+			feed.replica.leaveFollower(result.err, now)
+			continue
+		case result.err != nil:
 			feed.fail(result.err)
 			continue
+		case w.purpose == chooseReplica:
+			feed.replica.choose(w, result, now)
+		case result.behind && !moved: // the broker holds back; do not spin
+			feed.restTill = now.Add(50 * time.Millisecond)
 		}
-		if result.behind && !moved { // the broker holds back; do not spin
-			feed.restTill = time.Now().Add(50 * time.Millisecond)
-		}
-		feed.behind = result.behind
-		if result.Next > feed.offset {
-			feed.offset, feed.asking = result.Next, 0
-			feed.resize(result, f.stepBytes)
-		} else if feed.failures == 0 {
-			continue
-		}
-		feed.failures = 0
-		feed.sink.Add(result.Fetched)
+		feed.advance(w, result, f.stepBytes)
 	}
+}
+
+// advance hands a result to the sink, if it has any news.
+func (f *feed) advance(w want, result fetchResult, stepBytes int) {
+	moved := result.Next != f.offset || len(result.Epochs) > 0
+	if moved || w.purpose == validation {
+		f.validIn = w.epoch
+	}
+	if f.behind = result.behind; moved {
+		f.offset, f.asking = result.Next, 0
+		f.resize(result, stepBytes)
+	} else if f.failures == 0 && result.Start <= f.start {
+		return
+	}
+	if len(result.Epochs) > 0 {
+		f.read = result.Epochs[len(result.Epochs)-1]
+	}
+	f.failures, f.start = 0, max(f.start, result.Start)
+	f.sink.Add(result.Fetched)
 }
 
 // resize steers by what a fetch held once decompressed: the broker's limit counts compressed bytes.

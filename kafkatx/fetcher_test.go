@@ -51,8 +51,18 @@ func (b *bucket) held() (offsets []int64, lost int64, stall error) {
 func (r rig) follow(c *Cluster, name string, from int64, sinks ...Sink) *Fetcher {
 	f := c.Fetcher(true, leastFetchBytes)
 	for i, sink := range sinks {
-		f.Follow(partition(name, int32(i)), from, sink)
+		f.Follow(Offset{Partition: partition(name, int32(i)), Next: from}, sink)
 	}
+	return r.run(f)
+}
+
+func (r rig) followFrom(c *Cluster, from Offset, sink Sink) {
+	f := c.Fetcher(true, leastFetchBytes)
+	f.Follow(from, sink)
+	r.run(f)
+}
+
+func (r rig) run(f *Fetcher) *Fetcher {
 	ctx, stop := context.WithCancel(r.Context())
 	var running sync.WaitGroup
 	running.Go(func() { f.Run(ctx) })

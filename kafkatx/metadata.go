@@ -235,6 +235,13 @@ func (c *Cluster) leaderOf(p topic.Partition) (address string, epoch int32, err 
 	return address, leader.epoch, nil
 }
 
+// addressOf is empty for a broker that the cluster does not list.
+func (c *Cluster) addressOf(broker int32) string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.brokers[broker]
+}
+
 func (l *layout) partitions(name string) []topic.Partition {
 	return topic.Partitions(name, l.count())
 }

@@ -13,13 +13,14 @@ import (
 func offsetsByTopic(offsets []Offset) map[string][]*sarama.PartitionOffsetMetadata {
 	byTopic := map[string][]*sarama.PartitionOffsetMetadata{}
 	for _, o := range offsets {
-		byTopic[o.Topic] = append(byTopic[o.Topic], &sarama.PartitionOffsetMetadata{Partition: o.Index, Offset: o.Next, LeaderEpoch: -1, Metadata: o.note()})
+		byTopic[o.Topic] = append(byTopic[o.Topic], &sarama.PartitionOffsetMetadata{
+			Partition: o.Index, Offset: o.Next, LeaderEpoch: o.LeaderEpoch.wire(), Metadata: o.note(),
+		})
 	}
 	return byTopic
 }
 
-// checkTopicIDs keeps records from committing under the id of a topic that they did not come from:
-// fetches go by name, and notice nothing when a topic is recreated.
+// checkTopicIDs keeps a deleted topic's offsets from being committed for a new topic by the same name.
 func (c *Cluster) checkTopicIDs(ctx context.Context, offsets []Offset) error {
 	var names []string
 	for _, o := range offsets {
@@ -85,7 +86,11 @@ func (c *Cluster) fetchOffsets(ctx context.Context, group string, partitions []t
 			case block.Err != sarama.ErrNoError:
 				return block.Err
 			case block.Offset >= 0:
-				offsets[p] = readOffset(p, block.Offset, block.Metadata)
+				offset := readOffset(p, block.Offset, block.Metadata)
+				if offset.LeaderEpoch.wire() != block.LeaderEpoch { // a tool has copied the metadata to another offset or cluster
+					offset.LeaderEpoch = LeaderEpoch{}
+				}
+				offsets[p] = offset
 			}
 		}
 		return nil

@@ -76,6 +76,7 @@ func Open(letter *record.Record) record.Record {
 	offset, badOffset := strconv.ParseUint(field(letter, "offset"), 10, 63)
 	if topic.ValidName(name) == nil && badPartition == nil && badOffset == nil {
 		r.Topic, r.Partition, r.Offset = name, int32(partition), int64(offset)
+		r.Timestamp = time.Time{} // the record had none, unless a header says otherwise
 	}
 	if at, err := time.Parse(time.RFC3339Nano, field(letter, "timestamp")); err == nil {
 		r.Timestamp = at

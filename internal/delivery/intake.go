@@ -23,7 +23,7 @@ type filterError struct {
 func (p *partition) HasRoom() bool {
 	p.session.mu.Lock()
 	defer p.session.mu.Unlock()
-	return p.window.HasRoom() && p.fetched < p.end
+	return p.window.HasRoom() && p.fetched < p.end && p.truncation == nil
 }
 
 func (p *partition) Add(fetched kafkatx.Fetched) {
@@ -32,13 +32,22 @@ func (p *partition) Add(fetched kafkatx.Fetched) {
 	records, failures := s.sift(fetched.Records)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p.stall = nil; fetched.Lost > 0 {
+	if p.stall = nil; fetched.Truncated > 0 {
+		p.noteTruncation(fetched)
+		s.changed(p)
+		return
+	}
+	if p.truncation != nil { // without room, a step only says that a stall is over
+		return
+	}
+	if fetched.Lost > 0 {
 		p.losses = append(p.losses, loss{fetched.Lost, fetched.Next})
 		s.log.Error("retention removed records before they were delivered", "topic", p.committed.Topic, "partition", p.committed.Index,
 			"lost", fetched.Lost, "resuming_at", fetched.Next)
 	}
 	now := time.Now()
 	p.fetched, p.filterErrors = fetched.Next, append(p.filterErrors, failures...)
+	p.leaderEpochs = append(p.leaderEpochs, fetched.Epochs...)
 	p.window.Add(records, fetched.Next, now)
 	s.changed(p)
 	s.dispatch(now)
@@ -60,6 +69,11 @@ func (p *partition) Stalled(err error) {
 
 // clip cuts off what lies past a redrive's end: letters written since, its own among them.
 func (p *partition) clip(fetched kafkatx.Fetched) kafkatx.Fetched {
+	if fetched.Next <= p.end {
+		return fetched
+	}
+	p.session.mu.Lock()
+	defer p.session.mu.Unlock()
 	if end := max(p.end, p.fetched); fetched.Next > end {
 		fetched.Records = slices.DeleteFunc(fetched.Records, func(r record.Record) bool { return r.Offset >= end })
 		fetched.Next, fetched.Lost = end, max(fetched.Lost-(fetched.Next-end), 0)

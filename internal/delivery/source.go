@@ -35,7 +35,7 @@ func (s *session) Take(maxBytes int) (commit.Load, bool) {
 	for i := range s.partitions {
 		p := s.partitions[(first%len(s.partitions)+i)%len(s.partitions)]
 		entries, next := p.window.Finished(maxBytes)
-		if next == p.committed.Next {
+		if !p.worthCommitting(next) {
 			continue
 		}
 		for _, entry := range entries {
@@ -113,6 +113,7 @@ func (s *session) release() {
 			}
 		}
 		s.config.Budget.Release(p.window.Drop(len(t.entries)))
+		p.goBackIfEmpty()
 		if full && p.window.HasRoom() {
 			s.fetcher.Wake()
 		}

@@ -21,6 +21,18 @@ type Record struct {
 	Headers   []Header
 }
 
+// LastMillisecond is the end of the year 9999, the last time that RFC 3339 can write.
+const LastMillisecond = 253_402_300_799_999
+
+// TimeOf is the Timestamp for Kafka's milliseconds since 1970. It is zero, which means none, if they are negative
+// or past LastMillisecond, as when a producer has written microseconds.
+func TimeOf(milliseconds int64) time.Time {
+	if milliseconds < 0 || milliseconds > LastMillisecond {
+		return time.Time{}
+	}
+	return time.UnixMilli(milliseconds)
+}
+
 // Header is one of a record's headers. Names may repeat, and their order counts.
 type Header struct {
 	Key   []byte

@@ -1,0 +1,173 @@
+package kafkatx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/IBM/sarama"
+
+	"github.com/oncehook/oncehook/internal/topic"
+)
+
+// LeaderEpoch ties a position to one history of a partition's log (KIP-320). No record before the position has a higher
+// epoch, and those from Since on have this one. After an unclean election, the new log can break that rule.
+type LeaderEpoch struct {
+	Known  bool  `json:"known"`
+	Number int32 `json:"number"`
+	Since  int64 `json:"since"`
+}
+
+// wire is the epoch as Kafka stores it with a committed offset.
+func (e LeaderEpoch) wire() int32 {
+	if !e.Known {
+		return -1
+	}
+	return e.Number
+}
+
+// Surviving is where a reader at the offset must go on: at offset.Next, or earlier if the log was truncated before it.
+func (c *Cluster) Surviving(ctx context.Context, offset Offset) (next int64, err error) {
+	err = c.asked(ctx, fmt.Sprintf("read topic %q", offset.Topic), func(ctx context.Context) error {
+		if _, err := c.existing(ctx, offset.Topic); err != nil {
+			return err
+		}
+		address, epoch, err := c.leaderOf(offset.Partition)
+		if err != nil {
+			return err
+		}
+		w := want{Partition: offset.Partition, offset: offset.Next, epoch: epoch, read: offset.LeaderEpoch}
+		if next = offset.Next; w.otherLeader() {
+			next, err = c.divergence(ctx, address, w)
+		}
+		return err
+	})
+	return next, err
+}
+
+// otherLeader reports whether the position comes from another leader than the one that will be asked.
+func (w want) otherLeader() bool { return w.read.Known && w.epoch >= 0 && w.read.Number != w.epoch }
+
+// validate checks positions against one leader's log. A result moves its position back if the log was truncated.
+func (c *Cluster) validate(ctx context.Context, address string, wants []want) []fetchResult {
+	results := make([]fetchResult, len(wants))
+	var silence error // once the broker fails to answer, do not wait for it again for each partition
+	for i, w := range wants {
+		if results[i].err = silence; silence != nil {
+			continue
+		}
+		next, err := c.divergence(ctx, address, w)
+		if errors.Is(err, context.DeadlineExceeded) {
+			silence = err
+		}
+		results[i] = fetchResult{Fetched: Fetched{Next: next, Truncated: w.offset - next}, err: err}
+		if next < w.offset {
+			results[i].Epochs = []LeaderEpoch{{Known: true, Number: w.epoch, Since: next}}
+		}
+	}
+	return results
+}
+
+// divergence is the first offset at which the leader's log differs from the log that was read, or else w.offset.
+// sarama has no OffsetForLeaderEpoch request, so this reads the epochs from the batches, where they never decrease.
+func (c *Cluster) divergence(ctx context.Context, address string, w want) (int64, error) {
+	if w.read.Number > w.epoch { // a deposed leader's shorter log is no truncation
+		return 0, fmt.Errorf("offset %d was read in leader epoch %d, and the cluster names only epoch %d: %w",
+			w.offset, w.read.Number, w.epoch, sarama.ErrUnknownLeaderEpoch)
+	}
+	if w.offset == 0 {
+		return 0, nil
+	}
+	// After a clean election, this one request is usually enough.
+	switch last, err := c.batchFrom(ctx, address, w, w.offset-1, w.offset); {
+	case err == nil && last != nil && last.epoch == w.read.Number:
+		return w.offset, nil
+	case err != nil && codeOf(err) != sarama.ErrOffsetOutOfRange && codeOf(err) != sarama.ErrOffsetNotAvailable:
+		return 0, err
+	}
+	// A new leader does not tell its end until its high watermark has caught up (KIP-207), so this end is not too low.
+	held, err := c.ranges(ctx, []topic.Partition{w.Partition}, false)
+	if err != nil {
+		return 0, err
+	}
+	if _, epoch, err := c.leaderOf(w.Partition); err != nil || epoch != w.epoch {
+		return 0, sarama.ErrFencedLeaderEpoch // another leader may have given that end
+	}
+	return c.searchDivergence(ctx, address, w, held[0].Start, min(held[0].End, w.offset))
+}
+
+// searchDivergence is a binary search from start to end for the first batch of a later epoch than was read.
+func (c *Cluster) searchDivergence(ctx context.Context, address string, w want, start, end int64) (int64, error) {
+	next := end
+	for low, high, at := start, end, end-1; low < high; at = low + (high-low)/2 {
+		batch, err := c.batchFrom(ctx, address, w, at, high)
+		switch {
+		case err != nil:
+			return 0, err
+		case batch == nil:
+			high = at
+		case batch.epoch > w.read.Number:
+			high, next = min(at, batch.first), min(next, max(batch.first, start))
+		default:
+			low = batch.next
+			// Two unclean elections in a row can bring back an older epoch's records, over those that were read.
+			if batch.epoch >= 0 && batch.epoch < w.read.Number && batch.next > w.read.Since {
+				next = min(next, max(w.read.Since, start))
+			}
+		}
+	}
+	return next, nil
+}
+
+// batchHeader is a batch's offsets and its leader epoch, which is -1 in the formats from before Kafka 0.11.
+type batchHeader struct {
+	first, next int64
+	epoch       int32
+}
+
+// batchFrom is the first batch that holds offsets between at and end. It is nil if compaction has left none.
+func (c *Cluster) batchFrom(ctx context.Context, address string, w want, at, end int64) (*batchHeader, error) {
+	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	defer cancel()
+	for at < end {
+		request := newFetchRequest(false, 0)
+		request.AddBlock(w.Topic, w.Index, at, 1, w.epoch) // a broker sends the first batch whole
+		response, err := c.sendFetch(ctx, fetchLane, address, request)
+		if err != nil {
+			return nil, err
+		}
+		block := response.GetBlock(w.Topic, w.Index)
+		switch {
+		case block == nil: // a throttled broker answers with no partitions
+			return nil, sarama.ErrOffsetNotAvailable
+		case block.Err != sarama.ErrNoError:
+			return nil, block.Err
+		case block.HighWaterMarkOffset <= at:
+			return nil, sarama.ErrOffsetNotAvailable
+		}
+		next := decodeBlock(w.Partition, at, block, false).Next
+		switch header := firstHeader(block, at, next); {
+		case header != nil && header.first < end:
+			return header, nil
+		case header != nil || next == at:
+			return nil, nil
+		}
+		at = next
+	}
+	return nil, nil
+}
+
+// firstHeader describes the first batch that has records, in a block that covers the offsets from at to next.
+func firstHeader(block *sarama.FetchResponseBlock, at, next int64) *batchHeader {
+	if len(block.RecordsSet) == 0 || next == at {
+		return nil
+	}
+	switch batch := block.RecordsSet[0].RecordBatch; {
+	case batch == nil:
+		return &batchHeader{at, at + 1, -1}
+	case batch.PartialTrailingRecord:
+		return nil
+	default:
+		return &batchHeader{batch.FirstOffset, max(batch.LastOffset(), at) + 1, batch.PartitionLeaderEpoch}
+	}
+}
