@@ -33,7 +33,8 @@ func (r *reading) follow(ctx context.Context) feed {
 	stepBytes := min(max(fetchBytes/len(r.next), leastStepBytes), mostStepBytes)
 	fetcher, steps := r.tables.cluster.Fetcher(true, stepBytes), make(chan step, min(fetchBytes/stepBytes, len(r.next)))
 	for _, p := range topic.Partitions(r.topic, int32(len(r.next))) {
-		fetcher.Follow(p, r.next[p.Index], sink{p.Index, steps, ctx.Done()})
+		from := kafkatx.Offset{Partition: p, Next: r.next[p.Index], TopicID: r.topicID, LeaderEpoch: r.leaderEpochs[p.Index]}
+		fetcher.Follow(from, sink{p.Index, steps, ctx.Done()})
 	}
 	var fetching sync.WaitGroup
 	fetching.Go(func() { fetcher.Run(ctx) })

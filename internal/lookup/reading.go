@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/rows"
 	"github.com/oncehook/oncehook/internal/table"
 	"github.com/oncehook/oncehook/kafkatx"
@@ -21,6 +22,10 @@ type reading struct {
 	stalls  map[int32]error
 	bytes   int64 // counted against the room of all tables
 	sweep   sweep
+
+	leaderEpochs map[int32]kafkatx.LeaderEpoch // of next
+	expired      []int64                       // by partition: retention has removed the records before these offsets
+	expiryDue    bool                          // and the rows may still hold some of them
 }
 
 // run returns why the rows can serve no more.
@@ -49,6 +54,9 @@ func (r *reading) run(ctx context.Context) error {
 			} else if err == nil {
 				r.aim(ctx)
 			}
+			if err == nil {
+				err = r.expire()
+			}
 		}
 		if err == nil {
 			err = r.tidy(ctx)
@@ -74,6 +82,7 @@ func (r *reading) begin(ctx context.Context) error {
 		return err
 	}
 	r.topicID, r.stalls = info.ID, map[int32]error{}
+	r.leaderEpochs, r.expired = map[int32]kafkatx.LeaderEpoch{}, slices.Clone(r.starts)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.rows, r.next = rows.New(), slices.Clone(r.starts)
@@ -97,8 +106,8 @@ func (r *reading) close(cause error) {
 
 func (r *reading) take(s step) error {
 	switch {
-	case errors.Is(s.stall, kafkatx.ErrOffsetBeyondLog):
-		return anew("partition %d is shorter than it was", s.partition)
+	case s.Truncated > 0 || errors.Is(s.stall, kafkatx.ErrOffsetBeyondLog):
+		return anew("Kafka has lost records of partition %d", s.partition)
 	case s.stall != nil:
 		r.stalls[s.partition] = s.stall
 		return nil
@@ -106,23 +115,40 @@ func (r *reading) take(s step) error {
 		return anew("retention removed records of partition %d that may have replaced rows", s.partition)
 	}
 	delete(r.stalls, s.partition)
-	good := s.Records[:0]
-	for i := range s.Records {
-		switch {
-		case r.check.Fault(&s.Records[i]) != nil:
-		case len(good) == i: // in place already
-			good = good[:i+1]
-		default:
-			good = append(good, s.Records[i])
+	if len(s.Epochs) > 0 {
+		r.leaderEpochs[s.partition] = s.Epochs[len(s.Epochs)-1]
+	}
+	if s.Start > r.expired[s.partition] {
+		r.expired[s.partition], r.expiryDue = s.Start, true
+	}
+	keyed := slices.DeleteFunc(s.Records, func(r record.Record) bool { return r.Key == nil })
+	for i := range keyed {
+		// A bad row acts as a tombstone. Compaction removes the good row before it, so a copy that starts later could not keep that row.
+		if row := &keyed[i]; r.check.Fault(row) != nil {
+			row.Value, row.Headers = nil, nil
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.rows.Put(good...); err != nil {
+	if err := r.rows.Put(keyed...); err != nil {
 		return r.starved(err)
 	}
 	r.next[s.partition] = s.Next
 	r.rowBytes.Store(int64(r.rows.Bytes() / max(r.rows.Keys()+r.rows.Tombstones(), 1)))
+	return nil
+}
+
+// expire drops the rows that retention has removed from the topic, since a copy that starts later cannot have them.
+func (r *reading) expire() error {
+	if !r.expiryDue {
+		return nil
+	}
+	r.expiryDue = false
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.rows.Expire(r.expired); err != nil {
+		return r.starved(err)
+	}
 	return nil
 }
 
@@ -139,6 +165,7 @@ func (r *reading) look(ctx context.Context) error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.next, r.starts = append(r.next, added...), append(r.starts, added...)
+		r.expired = append(r.expired, added...)
 	}
 	return nil
 }

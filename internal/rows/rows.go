@@ -129,6 +129,31 @@ func (r *Rows) Sweep(before []int64) (kept int, err error) {
 	return kept, r.clean()
 }
 
+// Expire forgets the rows and tombstones that lie before their partition's offset. Errors are as Put's.
+func (r *Rows) Expire(before []int64) error {
+	for at := 0; at < r.index.size(); at++ {
+		s := r.index.at(at)
+		if !s.taken() {
+			continue
+		}
+		own := decode(r.log.read(s.place))
+		if int(own.partition) >= len(before) || own.offset >= before[own.partition] {
+			continue
+		}
+		_, rival := r.find(s.hash, own.key, own.partition)
+		if r.count(own, rival, -1); rival.isRow() {
+			r.keys++
+		}
+		r.index.remove(at)
+		r.log.release(s.place)
+		at-- // another may have moved here
+	}
+	if err := r.index.fit(); err != nil {
+		return err
+	}
+	return r.clean()
+}
+
 func (r *Rows) hasRow(hash uint32, key []byte) bool {
 	for _, s := range r.index.probe(hash) {
 		if s.taken() {

@@ -104,6 +104,25 @@ func TestTheRowsAreTheSameInWhateverOrderThePartitionsAreRead(t *testing.T) {
 	}
 }
 
+func TestExpiredRowsAreThoseOfACopyThatStartsLater(t *testing.T) {
+	logs, _ := history(rand.New(rand.NewPCG(1, 0)), 3000, 12_000)
+	running, later, starts := open(t), open(t), []int64{0, 2500, 3500}
+	for p, log := range logs {
+		put(t, running, log...)
+		put(t, later, log[starts[p]:]...)
+	}
+	if err := running.Expire(starts); err != nil {
+		t.Fatal(err)
+	}
+	want := map[string]record.Record{}
+	for n := range 3000 {
+		want[string(key(n))], _ = later.Peek(key(n))
+	}
+	if holdTo(t, running, want); running.Bytes() != later.Bytes() || running.Tombstones() != later.Tombstones() {
+		t.Errorf("%d bytes and %d tombstones, want %d and %d", running.Bytes(), running.Tombstones(), later.Bytes(), later.Tombstones())
+	}
+}
+
 func holdTo(t *testing.T, r *Rows, want map[string]record.Record) {
 	t.Helper()
 	keys := 0

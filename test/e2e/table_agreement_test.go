@@ -1,0 +1,40 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/oncehook/oncehook/test/harness"
+)
+
+func TestCopyThatStartsAfterCompactionAgreesAboutABadRowsKey(t *testing.T) {
+	t.Parallel()
+	s := newTabled(harness.NewFake(t).Serve(), 1)
+	s.rows = s.Topic(1, "cleanup.policy=compact")
+	for _, row := range [][2]string{{"a", `{"n":1}`}, {"a", `{"n":-1}`}, {"b", `{"n":2}`}} {
+		s.Produce(s.row(row[0], row[1]))
+	}
+	s.put(201, M{"check": "value.n > 0"})
+	running := s.numbers("a", "b")
+	s.Fake.Compact()
+	s.Equal("the compacted topic", harness.Ns(s.Read(s.rows)), "[-1 2]")
+	s.Kill()
+	s.Start()
+	s.Equal("rows before and after a restart", [][]string{running, s.numbers("a", "b")}, "[[404 2] [404 2]]")
+}
+
+func TestRowsLeaveARunningCopyWhenRetentionRemovesThem(t *testing.T) {
+	s := startTabled(t, 1)
+	s.Produce(s.row("old", `{"n":1}`), s.row("renewed", `{"n":2}`), s.row("renewed", `{"n":3}`))
+	s.put(201, nil)
+	s.Equal("at first", s.numbers("old", "renewed"), "[1 3]")
+	var before kadm.Offsets
+	before.AddOffset(s.rows, 0, 2, -1)
+	_, err := s.Admin.DeleteRecords(t.Context(), before)
+	s.OK(err)
+	s.Produce(s.row("new", `{"n":4}`)) // ends the long poll
+	s.AwaitHTTP(pricesPath+"/record?key=old", 404)
+	s.Equal("afterwards", s.numbers("old", "renewed", "new"), "[404 3 4]")
+	s.await("keys", 2)
+}
