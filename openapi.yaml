@@ -1773,7 +1773,7 @@ components:
         topic: {$ref: "#/components/schemas/TopicName"}
         partition: {type: integer, format: int32, minimum: 0}
         offset: {type: integer, format: int64, minimum: 0}
-        timestamp: {type: [string, "null"], format: date-time}
+        timestamp: {type: [string, "null"], format: date-time, description: "Null if the record has none, or none in the years 1970 to 9999."}
         key: {type: [string, "null"], description: "A key that is text: UTF-8 without NUL."}
         key_base64: {type: string, contentEncoding: base64}
         value:
@@ -2118,7 +2118,7 @@ components:
           type: [string, "null"]
           minLength: 1
           maxLength: 4096
-          description: A CEL expression, as a subscription's `filter`. A record for which it is false or fails is dead-lettered, and leaves the table as it was. Tombstones are not checked.
+          description: A CEL expression, as a subscription's `filter`. A record for which it is false or fails is dead-lettered, and removes its key's row. Tombstones are not checked.
         dead_letter:
           type: [object, "null"]
           properties:

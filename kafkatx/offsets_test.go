@@ -17,6 +17,8 @@ var storedNotes = map[string]Offset{
 	`{"oncehook":1,"epoch":2,"cluster":"q1Sh-9_ISia_zwGINzRvyQ","owner":"K5RE"}`: {Epoch: 2, Cluster: "q1Sh-9_ISia_zwGINzRvyQ", Owner: "K5RE"},
 	`{"oncehook":1,"topic_id":"q-8Tz0fZRkC_3v1mYw5bXg"}`:                         {TopicID: "q-8Tz0fZRkC_3v1mYw5bXg"},
 	`{"oncehook":1,"topic_id":"q-8Tz0fZRkC_3v1mYw5bXg","lost":9007199254740993}`: {TopicID: "q-8Tz0fZRkC_3v1mYw5bXg", Lost: 9007199254740993},
+
+	`{"oncehook":1,"leader_epoch":{"known":true,"number":0,"since":40},"truncations":2}`: {LeaderEpoch: LeaderEpoch{true, 0, 40}, Truncations: 2},
 }
 
 var otherNotes = map[string]Offset{

@@ -41,7 +41,7 @@ func (c *Cluster) topicIDsAt(ctx context.Context, address string, names []string
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	ids := make(map[string]string, len(names))
-	err := c.pool.call(ctx, controlLane, address, func(b *sarama.Broker) error {
+	err := c.pool.call(ctx, lookupLane, address, func(b *sarama.Broker) error {
 		response, err := askMetadata(b, names)
 		if err != nil {
 			return err

@@ -86,6 +86,9 @@ func (s *session) newPartition(id topic.Partition, stored kafkatx.Offset, found 
 		p.end = s.config.Ends[id]
 	}
 	p.stream = fmt.Sprintf("%s/%s/%s/%d/%d", s.sub.ID, id.Topic, origin.TopicID, id.Index, p.committed.Epoch)
+	if from.fromKafka {
+		p.keepLeaderEpoch(stored)
+	}
 	switch {
 	case from.unknown != nil:
 		p.block(from.unknown)

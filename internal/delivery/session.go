@@ -60,7 +60,7 @@ func newSession(alive context.Context, e *Engine, group *kafkatx.Session, offset
 		p := s.newPartition(id, offset, found, rules)
 		s.partitions = append(s.partitions, p)
 		if p.halt == nil && !e.sub.Paused {
-			s.fetcher.Follow(id, p.window.Reach(), p)
+			s.fetcher.Follow(p.position(), p)
 		}
 	}
 	return s

@@ -10,7 +10,7 @@ import (
 
 // keepLeaderEpoch takes over what a stored offset knows about its log.
 func (p *partition) keepLeaderEpoch(stored kafkatx.Offset) {
-	if stored.TopicID == p.committed.TopicID {
+	if stored.TopicID == p.committed.TopicID && stored.Cluster == p.committed.Cluster {
 		p.committed.LeaderEpoch = stored.LeaderEpoch
 	}
 	p.committed.Truncations = stored.Truncations

@@ -31,6 +31,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.Variable("headers", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("topic", cel.StringType),
 		cel.Function(readableFunction, cel.Overload("readable_dyn", []*cel.Type{cel.DynType}, cel.DynType), cel.SingletonUnaryBinding(readable)),
+		sortMaps,
 		cel.CrossTypeNumericComparisons(true),
 		cel.OptionalTypes(),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),

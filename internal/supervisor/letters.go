@@ -23,6 +23,9 @@ func (s *Supervisor) Redrive(ctx context.Context, name string) error {
 	if err == nil {
 		err = s.adoptFloors(ctx, stored, held)
 	}
+	if err == nil {
+		stored.Spans, err = s.reopenTruncated(ctx, name, stored.Spans, held)
+	}
 	if err != nil || slices.Equal(stored.Spans, extend(stored.Spans, held)) {
 		return err
 	}

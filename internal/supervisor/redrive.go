@@ -154,7 +154,7 @@ func (d *redrive) reachedEnds(ctx context.Context) bool {
 			continue
 		}
 		offsets, err := cluster.GroupOffsets(ctx, d.group, []topic.Partition{partitionOf(span)})
-		if offset := offsets[partitionOf(span)]; err != nil || !offset.Of(span.TopicID) || offset.Next < span.End {
+		if offset := offsets[partitionOf(span)]; err != nil || !offset.Of(span.TopicID) || !d.runner.supervisor.reachedEnd(ctx, span, offset) {
 			return false
 		}
 	}

@@ -147,8 +147,8 @@ func withCheck(status table.Status, reports ...subscription.Report) table.Status
 // Warnings is what is allowed in a table, but may not be what its owner wants.
 func (t *Tables) Warnings(ctx context.Context, of table.Table) (warnings []string) {
 	if info, err := t.of.Cluster.ReloadTopic(ctx, of.Topic); err == nil && info.Expires {
-		warnings = append(warnings, fmt.Sprintf("retention removes old records of topic %q, and a replica that starts later "+
-			"will lack their rows; give the topic cleanup.policy=compact", of.Topic))
+		warnings = append(warnings, fmt.Sprintf("retention removes old records of topic %q, and their rows then leave "+
+			"the table; to keep them, give the topic cleanup.policy=compact", of.Topic))
 	}
 	if room := t.of.Copies.MaxBytes(); of.MaxBytes > room {
 		warnings = append(warnings, fmt.Sprintf("max_bytes is more than the gateway's --table-memory of %d bytes, which bounds all tables together", room))

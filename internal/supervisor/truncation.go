@@ -11,14 +11,14 @@ import (
 
 // reopenTruncated moves a span back if Kafka has lost letters before its floor, so that the letters written over them are redriven.
 // It returns the spans as they are then.
-func (s *Supervisor) reopenTruncated(ctx context.Context, name, group string, spans, held []subscription.Span) ([]subscription.Span, error) {
+func (s *Supervisor) reopenTruncated(ctx context.Context, name string, spans, held []subscription.Span) ([]subscription.Span, error) {
 	var reopened []subscription.Span
 	for _, now := range held {
 		at := slices.IndexFunc(spans, func(span subscription.Span) bool { return sameLog(span, now) })
 		if at < 0 {
 			continue
 		}
-		offsets, err := s.Cluster.GroupOffsets(ctx, group, []topic.Partition{partitionOf(now)})
+		offsets, err := s.Cluster.GroupOffsets(ctx, s.redriveGroup(name), []topic.Partition{partitionOf(now)})
 		if err != nil {
 			return nil, err
 		}

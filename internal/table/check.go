@@ -27,7 +27,7 @@ func NewCheck(expression string) (check Check, err error) {
 	return check, err
 }
 
-// Fault says why a record must leave the table as it was, or is nil.
+// Fault says why a record is a bad row, or is nil.
 func (c Check) Fault(r *record.Record) error {
 	if r.Key == nil {
 		return errNoKey
