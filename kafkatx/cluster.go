@@ -40,6 +40,8 @@ type Config struct {
 	TransactionTimeout time.Duration
 	CreateMissing      bool // make a topic when it is first published or subscribed to
 	Log                *slog.Logger
+
+	CheckNodeID func(context.Context) error // if set, fails once another process owns this one's transactional ids
 }
 
 // Cluster is the connections to one cluster and what is known of it. It is safe for concurrent use.

@@ -41,7 +41,6 @@ func (c *Cluster) Member(as Membership) *Member {
 // Join begins a session. Everything that the last one began must have ended, commits above all:
 // a member can rejoin under the generation that it had.
 func (m *Member) Join(ctx context.Context) (*Session, error) {
-	m.awaitLastSession(ctx)
 	ctx, cancel := context.WithTimeout(ctx, rebalanceTimeout+lookupTimeout)
 	defer cancel()
 	if m.mixUps.stray {
@@ -62,7 +61,7 @@ func (m *Member) Join(ctx context.Context) (*Session, error) {
 	} else if err != nil {
 		return nil, m.diagnose(ctx, err)
 	}
-	m.mixUps = mixUps{unsettled: map[topic.Partition]bool{}} // the coordinator may have been up- or downgraded
+	m.mixUps = mixUps{} // the coordinator may have been up- or downgraded
 	return session, nil
 }
 

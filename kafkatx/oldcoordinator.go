@@ -3,85 +3,75 @@ package kafkatx
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/IBM/sarama"
-
-	"github.com/oncehook/oncehook/internal/topic"
 )
 
 // Kafka 4.0 brought a new group coordinator, and with it this version of TxnOffsetCommit.
 const txnOffsetCommitKey, txnOffsetCommitOfKafka4 = 28, 5
 
 // mixUps is what a member must remember, for one session, to be safe with a group coordinator before Kafka 4.0.
-// That one notes pending offsets by producer id alone, so what it does for one transaction can fall on the offsets of the next.
+// That coordinator keeps pending offsets by producer id alone, so what it does for one transaction can hit the offsets of the next.
+//
+// Before 3.9.1 it also applies the marker that ends a transaction late, from a queue (KAFKA-17507). A late commit
+// marker would commit offsets that go on to abort, and a late abort marker would drop offsets that go on to commit.
+// So offsets are sent only when no marker of their producer id is queued. 3.9.1 cannot be told from 3.9.0 by its API versions.
 type mixUps struct {
 	coordinator string // the address of the last one, whose version was asked
 	old         bool
 
-	unsettled map[topic.Partition]bool // this session sent their offsets, and has not seen them stable since
-	stray     bool                     // an offset commit went unanswered, and may yet reach an old coordinator
+	drained *producerEpoch // while the producer has this epoch, no marker of its id is queued at the coordinator
+	stray   bool           // an offset commit went unanswered, and may yet reach an old coordinator
 }
 
 // errStray ends a session. A new epoch has fenced the stray, but in refusing it an old coordinator forgets the live
 // transaction's offsets, whose records then commit without them. It checks the member id first, and the next session has another.
 var errStray = fmt.Errorf("%w: an offset commit went unanswered, and before Kafka 4.0 only a new member is safe from it", ErrSessionOver)
 
-// commitOffsets runs the exchange that sends them, and only with a coordinator that checkLastTransaction has passed:
-// during an upgrade the group can move to an old one. It asks no more once ctx ends, but awaits an answer
-// until whole does: a refused record must not make a stray of it.
-func (m *Member) commitOffsets(ctx, whole context.Context, offsets []Offset, send func(*sarama.Broker) error) error {
-	err := persist(ctx, passingAndSettled, func() error {
-		if err := m.checkLastTransaction(whole); err != nil {
+// commitOffsets runs the exchange that sends the offsets, and only at the coordinator that drainMarkers has checked:
+// the group can move, even to an older broker. It stops asking once ctx ends, but waits for an answer until whole
+// ends. Otherwise a rejected record would leave the request unanswered, and the member would have to rejoin.
+func (p *Producer) commitOffsets(ctx, whole context.Context, m *Member, offsets []Offset, send func(*sarama.Broker) error) error {
+	return persist(ctx, passingAndSettled, func() error {
+		if err := p.drainMarkers(ctx, m, offsets); err != nil {
 			return err
 		}
-		err := m.atCoordinator(whole, func(b *sarama.Broker) error {
-			if b.Addr() != m.mixUps.coordinator {
-				return sarama.ErrNotCoordinatorForConsumer
-			}
-			return send(b)
-		})
+		err := m.atCoordinator(whole, onlyAt(m.mixUps.coordinator, send))
 		m.mixUps.stray = m.mixUps.old && unanswered(err)
 		return err
 	})
-	for _, o := range offsets {
-		m.mixUps.unsettled[o.Partition] = true
-	}
-	return err
 }
 
-// awaitLastTransaction returns once an old coordinator has applied the end of the transaction before this one.
-// Until Kafka 3.9.1 it does so in its own time, to whatever is pending by then (KAFKA-17507): the offsets of a
-// transaction that goes on to abort could be committed, and their records skipped.
-func (m *Member) awaitLastTransaction(ctx context.Context) error {
-	if err := persist(ctx, passing, func() error { return m.checkLastTransaction(ctx) }); err != nil {
-		return fmt.Errorf("waiting for the coordinator of group %q to finish the last transaction: %w", m.group, err)
+// drainMarkers returns nil once no earlier marker of this producer id is queued at the group's coordinator.
+// Call it after the group is added to the transaction: only then has Kafka written all the earlier markers.
+func (p *Producer) drainMarkers(ctx context.Context, m *Member, offsets []Offset) error {
+	if err := m.atCoordinator(ctx, m.mixUps.learnVersion); err != nil {
+		return unsent(err)
 	}
+	if drained := m.mixUps.drained; !m.mixUps.old || p.unused || (drained != nil && *drained == p.producerEpoch) {
+		return nil
+	}
+	if err := p.barrier.pass(ctx, m.mixUps.coordinator, offsets); err != nil {
+		if codeOf(err) == sarama.ErrNotCoordinatorForConsumer {
+			p.cluster.forgetCoordinator(groupKey(m.group))
+		}
+		return fmt.Errorf("waiting for the coordinator of group %q to finish earlier transactions, which could otherwise change this one's offsets (KAFKA-17507): %w", m.group, err)
+	}
+	m.mixUps.drained = new(p.producerEpoch)
 	return nil
 }
 
-func (m *Member) checkLastTransaction(ctx context.Context) error {
-	if err := m.atCoordinator(ctx, m.mixUps.learnVersion); err != nil || !m.mixUps.old {
-		return err
-	}
-	_, err := m.cluster.fetchOffsets(ctx, m.group, slices.Collect(maps.Keys(m.mixUps.unsettled)), true)
-	if err == nil {
-		clear(m.mixUps.unsettled)
-	}
-	return err
-}
-
-// awaitLastSession is the last chance to wait: once the partitions are another member's, their offsets may never be
-// stable, and a topic may be out of reach for good. So it gives up soon, and the member joins all the same.
-func (m *Member) awaitLastSession(ctx context.Context) {
-	if len(m.mixUps.unsettled) == 0 {
+// awaitOwnMarker waits briefly after a commit for its marker to be applied, so that the next commit needs no barrier.
+// It cannot be left until then: a coordinator that has reloaded the group shows stable offsets while the marker is still queued.
+func (p *Producer) awaitOwnMarker(ctx context.Context, m *Member, offsets []Offset) {
+	if m.mixUps.drained = nil; !m.mixUps.old || !p.ready {
 		return
 	}
-	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
+	ctx, cancel := context.WithTimeout(ctx, p.cluster.config.TransactionTimeout/10)
 	defer cancel()
-	if err := m.awaitLastTransaction(limited); err != nil && m.mixUps.old && ctx.Err() == nil {
-		m.cluster.config.Log.Warn("joining the group before its last offsets are known to be settled", "error", err)
+	if p.cluster.awaitStable(ctx, m.group, offsets) == nil {
+		m.mixUps.drained = new(p.producerEpoch)
 	}
 }
 
@@ -96,9 +86,19 @@ func (m *mixUps) learnVersion(coordinator *sarama.Broker) error {
 	if err := answer(sarama.KError(versions.ErrorCode)); err != nil {
 		return err
 	}
-	m.coordinator = coordinator.Addr()
+	m.coordinator, m.drained = coordinator.Addr(), nil // Kafka may have written the last marker again, to this broker
 	m.old = !slices.ContainsFunc(versions.ApiKeys, func(api sarama.ApiVersionsResponseKey) bool {
 		return api.ApiKey == txnOffsetCommitKey && api.MaxVersion >= txnOffsetCommitOfKafka4
 	})
 	return nil
+}
+
+// onlyAt runs an exchange with the broker at this address, and with no other.
+func onlyAt(address string, exchange func(*sarama.Broker) error) func(*sarama.Broker) error {
+	return func(b *sarama.Broker) error {
+		if b.Addr() != address {
+			return sarama.ErrNotCoordinatorForConsumer
+		}
+		return exchange(b)
+	}
 }

@@ -1,11 +1,12 @@
 package kafkatx
 
 import (
+	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"testing"
 
+	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -19,7 +20,6 @@ type committer struct {
 	rig
 
 	name     string
-	index    int32 // of the partition whose offset it commits
 	proxy    *harness.Proxy
 	member   *Member
 	session  *Session
@@ -38,7 +38,7 @@ func newCommitter(t *testing.T, version *kversion.Versions, options ...kfake.Opt
 
 func (s *committer) commit() (Outcome, error) {
 	s.prepare(s.producer)
-	offset := Offset{Partition: partition(s.name, s.index), Next: 1, TopicID: s.session.TopicID(s.name)}
+	offset := Offset{Partition: partition(s.name, 0), Next: 1, TopicID: s.session.TopicID(s.name)}
 	return s.producer.Commit(s.Context(), Transaction{Records: sized(s.name, 1), Offsets: []Offset{offset}, Session: s.session})
 }
 
@@ -52,7 +52,7 @@ func (s *committer) want(what string, want Outcome, sessionOver bool) {
 func (s *committer) loseOffsetCommit() {
 	s.Helper()
 	s.proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
-		return harness.Fault{LoseRequest: request.Key == kmsg.TxnOffsetCommit}
+		return harness.Fault{LoseRequest: request.Key == kmsg.TxnOffsetCommit && request.Mentions(s.member.group)}
 	})
 	s.want("the unanswered commit", Aborted, false)
 	s.proxy.Heal()
@@ -90,30 +90,6 @@ func (s *committer) moveGroup() {
 	}
 }
 
-// refuseStableOffset answers so many questions for partition 0's stable offset with an error, and counts all of them.
-func (s *committer) refuseStableOffset(times int32, refusal *kerr.Error) (asked *atomic.Int32) {
-	asked = new(atomic.Int32)
-	s.answerWith(kmsg.OffsetFetch, func(request kmsg.Request) kmsg.Response {
-		fetch, _ := request.(*kmsg.OffsetFetchRequest)
-		if !fetch.RequireStable || !slices.Contains(fetch.Topics[0].Partitions, 0) || asked.Add(1) > times {
-			return nil
-		}
-		refused := []kmsg.OffsetFetchResponseTopicPartition{{Offset: -1, ErrorCode: refusal.Code}}
-		return &kmsg.OffsetFetchResponse{Topics: []kmsg.OffsetFetchResponseTopic{{Topic: s.name, Partitions: refused}}}
-	})
-	return asked
-}
-
-// countAtLast is what the count stood at when the last request of this kind came.
-func (s *committer) countAtLast(key kmsg.Key, count *atomic.Int32) *atomic.Int32 {
-	then := new(atomic.Int32)
-	s.answerWith(key, func(kmsg.Request) kmsg.Response {
-		then.Store(count.Load())
-		return nil
-	})
-	return then
-}
-
 // In a rolling upgrade the group can come back to the broker that the stray was sent to.
 func TestUnansweredOffsetCommitIsJudgedByTheBrokerThatItWasSentTo(t *testing.T) {
 	s := newCommitter(t, kversion.V4_0_0(), kfake.NumBrokers(2))
@@ -123,53 +99,66 @@ func TestUnansweredOffsetCommitIsJudgedByTheBrokerThatItWasSentTo(t *testing.T) 
 	s.want("the next commit", Aborted, true)
 }
 
-func TestGroupIsEnrolledOnceAnOldCoordinatorHasAppliedTheLastTransaction(t *testing.T) {
-	for name, c := range map[string]struct {
-		version *kversion.Versions
-		asked   int32
-	}{"Kafka 3.9": {kversion.V3_9_0(), 4}, "Kafka 4.0, which need not be asked": {kversion.V4_0_0(), 0}} {
-		t.Run(name, func(t *testing.T) {
-			s := newCommitter(t, c.version)
-			s.want("the first commit", Committed, false)
-			asked := s.refuseStableOffset(3, kerr.UnstableOffsetCommit)
-			atEnrolment := s.countAtLast(kmsg.AddOffsetsToTxn, asked)
-			s.index = 1
-			s.want("another partition's commit", Committed, false)
-			s.Equal("questions before the group was enrolled", atEnrolment.Load(), c.asked)
-			s.Equal("questions in all", asked.Load(), c.asked)
+// The member's heartbeats share the cached address of the coordinator, and can change it between the check and the request.
+func TestOffsetsAreNotSentToACoordinatorThatWasNotChecked(t *testing.T) {
+	s := newCommitter(t, kversion.V4_0_0(), kfake.NumBrokers(2))
+	s.withOldBroker(1 - s.Fake.CoordinatorFor(s.member.group))
+	s.prepare(s.producer)
+	c, key := s.producer.cluster, groupKey(s.member.group)
+	var moved atomic.Bool
+	var sentTo string
+	asked, learnt := make(chan struct{}), make(chan struct{})
+	s.proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+		if request.Key == kmsg.ApiVersions && !request.Mentions("sarama") && !moved.Swap(true) {
+			close(asked)
+			return harness.Fault{HoldAnswer: learnt}
+		}
+		return harness.Fault{}
+	})
+	done := make(chan error, 1)
+	go func() {
+		offsets := []Offset{{Partition: partition(s.name, 0), Next: 1}}
+		done <- s.producer.commitOffsets(s.Context(), s.Context(), s.member, offsets, func(b *sarama.Broker) error {
+			sentTo = b.Addr()
+			return sarama.ErrUnknown
 		})
-	}
+	}()
+	harness.Receive(t, "the check of the coordinator's version", asked)
+	s.moveGroup()
+	c.forgetCoordinator(key)
+	address, err := c.coordinator(s.Context(), key)
+	s.OK(err)
+	close(learnt)
+	s.Equal("the result", codeOf(harness.Receive(t, "the offset commit", done)), sarama.ErrUnknown)
+	s.Equal("the offsets went to, and the check was of", []string{sentTo, s.member.mixUps.coordinator}, []string{address, address})
+	s.Equal("that coordinator is known to be old", s.member.mixUps.old, true)
+}
+
+func TestOffsetCommitIsNotRetriedOnceTheCommitHasFailed(t *testing.T) {
+	s := newCommitter(t, kversion.V4_0_0())
+	whole, cancel := context.WithTimeout(s.Context(), harness.Patience)
+	defer cancel()
+	ctx, fail := context.WithCancel(whole)
+	defer fail()
+	sent := 0
+	err := s.producer.commitOffsets(ctx, whole, s.member, nil, func(*sarama.Broker) error {
+		fail()
+		if sent++; sent > 1 {
+			return nil
+		}
+		return sarama.ErrOffsetsLoadInProgress
+	})
+	s.Equal("requests, and the error", []any{sent, err}, []any{1, sarama.ErrOffsetsLoadInProgress})
 }
 
 func TestOffsetsWaitWhenTheGroupHasMovedToAnOldCoordinator(t *testing.T) {
 	s := newCommitter(t, kversion.V4_0_0(), kfake.NumBrokers(2))
 	s.withOldBroker(1 - s.Fake.CoordinatorFor(s.member.group))
-	s.want("the first commit", Committed, false)
+	s.modelLateMarkers()
+	s.mustCommitAt(0, 1) // its marker stays queued, as if it had followed the group
 	s.moveGroup()
-	atSending := s.countAtLast(kmsg.TxnOffsetCommit, s.refuseStableOffset(3, kerr.UnstableOffsetCommit))
-	s.want("the second commit", Committed, false)
-	s.Equal("questions before the old coordinator got the offsets", atSending.Load(), 4)
-}
-
-// By then they may be another member's, whose own transactions keep them pending, or of a topic that is now denied.
-func TestOffsetsOfOneSessionAreAwaitedBeforeTheNextAndNeverInIt(t *testing.T) {
-	for name, c := range map[string]struct {
-		refusal *kerr.Error
-		asked   int32
-	}{"pending": {kerr.UnstableOffsetCommit, 4}, "denied": {kerr.TopicAuthorizationFailed, 1}} {
-		t.Run(name, func(t *testing.T) {
-			s := newCommitter(t, kversion.V3_9_0())
-			s.want("the first commit", Committed, false)
-			asked := s.refuseStableOffset(3, c.refusal)
-			atJoining := s.countAtLast(kmsg.JoinGroup, asked)
-			session, err := s.member.Join(s.Context())
-			s.OK(err)
-			s.session, s.index = session, 1
-			s.want("the next session's commit", Committed, false)
-			s.Equal("questions before joining", atJoining.Load(), c.asked)
-			s.Equal("questions in all", asked.Load(), c.asked)
-		})
-	}
+	s.abortAt(1, 7)
+	s.wantResumption(1, 0)
 }
 
 // A new session would count the record's attempts from one again, and never dead-letter it.
@@ -188,7 +177,7 @@ func TestRecordRefusedDuringAnOffsetCommitEndsNoSession(t *testing.T) {
 	looks := -1
 	s.proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
 		switch {
-		case request.Key == kmsg.TxnOffsetCommit:
+		case request.Key == kmsg.TxnOffsetCommit && request.Mentions(s.member.group):
 			close(sent)
 			return harness.Fault{HoldAnswer: lookedUp}
 		case request.Key == kmsg.Produce:

@@ -20,10 +20,19 @@ type output struct {
 	producer *Producer
 	records  []*record.Record
 	runs     []*run
+
+	maxRequestBytes int // one record may exceed it
+}
+
+// produceRequest is the next batch of some runs that have one leader.
+type produceRequest struct {
+	runs           []*run
+	bytes, records int
+	err            error // the connection's
 }
 
 func (p *Producer) newOutput(records []*record.Record) *output {
-	o := &output{producer: p, records: records}
+	o := &output{producer: p, records: records, maxRequestBytes: p.limit.at(time.Now())}
 	runs := map[topic.Partition]*run{}
 	for i, r := range records {
 		partition := topic.Partition{Topic: r.Topic, Index: r.Partition}
@@ -70,7 +79,7 @@ func (o *output) enrol(ctx context.Context) error {
 	return nil
 }
 
-// send writes the records in rounds. A round holds one batch for each partition, and one request for each leader.
+// send writes the records in rounds. A round has one request for each leader, with one batch for each partition that fits.
 func (o *output) send(ctx context.Context) error {
 	for len(o.runs) > 0 {
 		err := persist(ctx, passingAndSettled, func() error {
@@ -88,19 +97,26 @@ func (o *output) send(ctx context.Context) error {
 }
 
 func (o *output) round(ctx context.Context) error {
-	byLeader := map[string][]*run{}
+	byLeader := map[string]*produceRequest{}
 	for _, run := range o.runs {
 		address, _, err := o.producer.cluster.leaderOf(run.Partition)
 		if err != nil {
 			return err
 		}
-		byLeader[address] = append(byLeader[address], run)
+		if byLeader[address] == nil {
+			byLeader[address] = new(produceRequest)
+		}
+		run.err = nil
+		byLeader[address].add(run, o.maxRequestBytes)
 	}
 	var requests sync.WaitGroup
-	for address, runs := range byLeader {
-		requests.Go(func() { o.produce(ctx, address, runs) })
+	for address, request := range byLeader {
+		requests.Go(func() { request.err = o.produce(ctx, address, request.runs) })
 	}
 	requests.Wait()
+	if err := o.learnLimit(ctx, byLeader); err != nil {
+		return err
+	}
 
 	var worst error
 	for _, run := range o.runs {
@@ -113,8 +129,34 @@ func (o *output) round(ctx context.Context) error {
 	return worst
 }
 
-// produce sends each run's next batch and leaves the result in the run.
-func (o *output) produce(ctx context.Context, address string, runs []*run) {
+// add takes a run's next batch if it is the first or fits.
+func (r *produceRequest) add(run *run, maxBytes int) {
+	run.measure()
+	if bytes := r.bytes + len(run.Topic) + run.batchBytes; bytes <= maxBytes || len(r.runs) == 0 {
+		r.runs, r.bytes, r.records = append(r.runs, run), bytes, r.records+run.inBatch
+	}
+}
+
+// learnLimit counts at most one closed connection in a round, as a network fault closes them all together.
+func (o *output) learnLimit(ctx context.Context, requests map[string]*produceRequest) error {
+	limit, largest := &o.producer.limit, new(produceRequest)
+	for _, request := range requests {
+		if request.err == nil {
+			limit.answered(request.bytes)
+		} else if unanswered(request.err) && ctx.Err() == nil && request.bytes > largest.bytes {
+			largest = request
+		}
+	}
+	if !limit.closed(largest.bytes, largest.records, time.Now()) {
+		return nil
+	}
+	return largest.runs[0].blame(problem.New(problem.TooLarge,
+		"Kafka keeps closing the connection on a record of about %d bytes for topic %q; see the broker's socket.request.max.bytes, or the service's limit on a request",
+		largest.bytes, largest.runs[0].Topic))
+}
+
+// produce sends each run's next batch and leaves the result in the run. It returns only the connection's error.
+func (o *output) produce(ctx context.Context, address string, runs []*run) error {
 	p := o.producer
 	deadline, _ := ctx.Deadline()
 	request := &sarama.ProduceRequest{Version: 8, TransactionalID: &p.id, RequiredAcks: sarama.WaitForAll, Timeout: milliseconds32(max(time.Until(deadline), time.Millisecond))}
@@ -128,6 +170,7 @@ func (o *output) produce(ctx context.Context, address string, runs []*run) {
 			run.err = run.settle(response.GetBlock(run.Topic, run.Index))
 		}
 	}
+	return err
 }
 
 // reroute looks the topics up again after cause, and blames a record whose partition is gone.

@@ -51,20 +51,28 @@ func (e *RefusedError) Error() string { return e.Problem.Error() }
 
 // Producer commits transactions under one transactional id, one at a time.
 type Producer struct {
+	producerEpoch
+
 	cluster *Cluster
 	id      string
 
 	// Whatever goes wrong, the cure is a new epoch: it settles the open transaction and fences
 	// every request still on its way. No transaction is ever aborted by EndTxn.
-	ready      bool
+	ready     bool
+	unused    bool // the producer id is new, and no transaction has ended under it
+	sequences map[topic.Partition]int32
+	limit     requestLimit
+	barrier   barrier
+}
+
+type producerEpoch struct {
 	producerID int64
 	epoch      int16
-	sequences  map[topic.Partition]int32
 }
 
 // Producer makes a producer that is not yet Ready.
 func (c *Cluster) Producer(transactionalID string) *Producer {
-	return &Producer{cluster: c, id: transactionalID}
+	return &Producer{cluster: c, id: transactionalID, barrier: barrier{cluster: c, ownerID: transactionalID}}
 }
 
 // Ready reports whether the producer may begin a transaction without an Init.
@@ -73,6 +81,10 @@ func (p *Producer) Ready() bool { return p.ready }
 // Init takes a new epoch. When it returns nil, every earlier transaction under this id is settled.
 func (p *Producer) Init(ctx context.Context) error {
 	p.ready = false
+	// Kafka gives an id to whoever asks last, so a replaced process would fence its successor and commit again.
+	if err := p.checkOwner(ctx); err != nil {
+		return err
+	}
 	limited, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	var response *sarama.InitProducerIDResponse
@@ -92,7 +104,16 @@ func (p *Producer) Init(ctx context.Context) error {
 		return p.diagnose(ctx, err)
 	}
 	p.producerID, p.epoch, p.sequences = response.ProducerID, response.ProducerEpoch, map[topic.Partition]int32{}
-	p.ready = true
+	p.ready, p.unused = true, p.epoch == 0
+	return nil
+}
+
+func (p *Producer) checkOwner(ctx context.Context) error {
+	if check := p.cluster.config.CheckNodeID; check != nil {
+		if err := check(ctx); err != nil {
+			return problem.New(problem.KafkaUnavailable, "this process may no longer commit: %v", err)
+		}
+	}
 	return nil
 }
 
@@ -107,7 +128,11 @@ func (p *Producer) Commit(ctx context.Context, txn Transaction) (Outcome, error)
 	ctx, cancel := context.WithTimeout(ctx, p.cluster.config.TransactionTimeout)
 	defer cancel()
 	p.ready = false
-	if err := p.cluster.whileReachable(ctx, func(ctx context.Context) error { return p.write(ctx, txn) }); err != nil {
+	err := p.cluster.whileReachable(ctx, func(ctx context.Context) error { return p.write(ctx, txn) })
+	if p.unused = false; err != nil {
+		if replaced := p.checkOwner(ctx); replaced != nil {
+			return Aborted, fmt.Errorf("%w: %w", ErrSessionOver, replaced)
+		}
 		return Aborted, err
 	}
 	if txn.BeforeEnd != nil {
@@ -115,7 +140,11 @@ func (p *Producer) Commit(ctx context.Context, txn Transaction) (Outcome, error)
 			return Aborted, fmt.Errorf("%w: %w", ErrVetoed, err)
 		}
 	}
-	return p.end(ctx)
+	outcome, err := p.end(ctx)
+	if outcome == Committed && len(txn.Offsets) > 0 {
+		p.awaitOwnMarker(ctx, txn.Session.member, txn.Offsets)
+	}
+	return outcome, err
 }
 
 func (p *Producer) write(whole context.Context, txn Transaction) error {
@@ -126,15 +155,7 @@ func (p *Producer) write(whole context.Context, txn Transaction) error {
 	// The coordinator takes one change to a transaction at a time. All else goes side by side.
 	steps.Go(func() error {
 		if len(txn.Offsets) > 0 {
-			member := txn.Session.member
-			if member.mixUps.stray {
-				return errStray
-			}
-			// Before the group is enrolled, so that giving up leaves no abort for the coordinator to apply late.
-			if err := member.awaitLastTransaction(ctx); err != nil {
-				return err
-			}
-			if err := p.enrolGroup(ctx, member.group); err != nil {
+			if err := p.prepareOffsets(ctx, txn.Session.member, txn.Offsets); err != nil {
 				return err
 			}
 			steps.Go(func() error { return p.sendOffsets(ctx, whole, txn.Session, txn.Offsets) })
@@ -185,8 +206,28 @@ func (p *Producer) sequencesRunOut() bool {
 	return false
 }
 
-func (p *Producer) enrolGroup(ctx context.Context, group string) error {
-	err := p.atCoordinator(ctx, passingAndSettled, func(b *sarama.Broker) error {
+// prepareOffsets comes before the records are written, so that no reader waits for a slow group coordinator.
+func (p *Producer) prepareOffsets(ctx context.Context, m *Member, offsets []Offset) error {
+	if m.mixUps.stray {
+		return errStray
+	}
+	failedOver, err := p.enrolGroup(ctx, m.group)
+	if err != nil {
+		return err
+	}
+	if failedOver { // a new transaction coordinator may have written the last marker again
+		m.mixUps.drained = nil
+	}
+	return persist(ctx, passingAndSettled, func() error { return p.drainMarkers(ctx, m, offsets) })
+}
+
+// enrolGroup adds a group to the transaction, and reports whether the transaction's coordinator may have changed.
+func (p *Producer) enrolGroup(ctx context.Context, group string) (failedOver bool, err error) {
+	again := func(err error) bool {
+		failedOver = failedOver || codeOf(err) != sarama.ErrConcurrentTransactions
+		return passingAndSettled(err)
+	}
+	err = p.atCoordinator(ctx, again, func(b *sarama.Broker) error {
 		response, err := b.AddOffsetsToTxn(&sarama.AddOffsetsToTxnRequest{Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch, GroupID: group})
 		if err != nil {
 			return err
@@ -194,20 +235,36 @@ func (p *Producer) enrolGroup(ctx context.Context, group string) error {
 		return answer(response.Err)
 	})
 	if err != nil {
-		return fmt.Errorf("adding group %q to the transaction: %w", group, err)
+		return failedOver, fmt.Errorf("adding group %q to the transaction: %w", group, err)
 	}
-	return nil
+	return failedOver, nil
 }
 
 func (p *Producer) sendOffsets(ctx, whole context.Context, session *Session, offsets []Offset) error {
 	member := session.member
+	request := p.offsetRequest(member.group, offsets)
 	// With the generation, the broker refuses a member whose partitions have moved on (KIP-447).
-	request := &sarama.TxnOffsetCommitRequest{
-		Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch,
-		GroupID: member.group, GenerationID: session.generation, MemberID: session.memberID, GroupInstanceID: &member.instanceID,
-		Topics: offsetsByTopic(offsets),
+	request.GenerationID, request.MemberID, request.GroupInstanceID = session.generation, session.memberID, &member.instanceID
+	switch err := p.commitOffsets(ctx, whole, member, offsets, offsetCommit(request)); {
+	case err == nil:
+		return nil
+	case endsSession(err):
+		return fmt.Errorf("%w: %w", ErrSessionOver, err)
+	default:
+		return fmt.Errorf("committing the offsets of group %q: %w", member.group, err)
 	}
-	err := member.commitOffsets(ctx, whole, offsets, func(b *sarama.Broker) error {
+}
+
+// offsetRequest names no member of the group.
+func (p *Producer) offsetRequest(group string, offsets []Offset) *sarama.TxnOffsetCommitRequest {
+	return &sarama.TxnOffsetCommitRequest{
+		Version: 3, TransactionalID: p.id, ProducerID: p.producerID, ProducerEpoch: p.epoch,
+		GroupID: group, GenerationID: -1, Topics: offsetsByTopic(offsets),
+	}
+}
+
+func offsetCommit(request *sarama.TxnOffsetCommitRequest) func(*sarama.Broker) error {
+	return func(b *sarama.Broker) error {
 		response, err := b.TxnOffsetCommit(request)
 		if err != nil {
 			return err
@@ -217,14 +274,6 @@ func (p *Producer) sendOffsets(ctx, whole context.Context, session *Session, off
 		}
 		_, code := firstFailure(response.Topics)
 		return answer(code)
-	})
-	switch {
-	case err == nil:
-		return nil
-	case endsSession(err):
-		return fmt.Errorf("%w: %w", ErrSessionOver, err)
-	default:
-		return fmt.Errorf("committing the offsets of group %q: %w", member.group, err)
 	}
 }
 

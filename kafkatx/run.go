@@ -30,16 +30,16 @@ type run struct {
 }
 
 func (o *output) newRun(partition topic.Partition) *run {
-	r := &run{Partition: partition, output: o, sequence: o.producer.sequences[partition], maxBytes: defaultBatchBytes}
+	r := &run{Partition: partition, output: o, sequence: o.producer.sequences[partition], maxBytes: min(defaultBatchBytes, o.maxRequestBytes)}
 	if _, settings := o.producer.cluster.known(partition.Topic); settings != nil && settings.MaxMessageBytes > 0 {
 		r.maxBytes = min(r.maxBytes, settings.MaxMessageBytes)
 	}
 	return r
 }
 
-// nextBatch gives the same batch until settle has moved on, so that the broker knows a repeat.
-func (r *run) nextBatch() *sarama.RecordBatch {
-	records, p := r.output.records, r.output.producer
+// measure chooses the next batch. It is the same until settle has moved on, so that the broker knows a repeat.
+func (r *run) measure() {
+	records := r.output.records
 	for r.inBatch, r.batchBytes = 0, topic.BatchOverhead; r.inBatch < len(r.unsent); r.inBatch++ {
 		grown := r.batchBytes + topic.EncodedSize(records[r.unsent[r.inBatch]]) + deltaBytes
 		if grown > r.maxBytes && r.inBatch > 0 {
@@ -47,6 +47,11 @@ func (r *run) nextBatch() *sarama.RecordBatch {
 		}
 		r.batchBytes = grown
 	}
+}
+
+// nextBatch builds the batch that measure chose.
+func (r *run) nextBatch() *sarama.RecordBatch {
+	records, p := r.output.records, r.output.producer
 	first := records[r.unsent[0]].Timestamp.UnixMilli()
 	batch := &sarama.RecordBatch{
 		Version: 2, IsTransactional: true, ProducerID: p.producerID, ProducerEpoch: p.epoch, FirstSequence: r.sequence,

@@ -76,6 +76,7 @@ func (g *gateway) run(ctx context.Context) error {
 	cluster, err := kafkatx.Connect(kafkatx.Config{
 		Brokers: g.Brokers, Security: g.security, ClientID: g.ClientID, Rack: g.Rack, Compression: g.Compression,
 		TransactionTimeout: g.TransactionTimeout, CreateMissing: g.createTopics, Log: g.log,
+		CheckNodeID: self.registration.Check,
 	})
 	if err != nil {
 		return err

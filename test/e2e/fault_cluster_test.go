@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/oncehook/oncehook/test/harness"
 )
@@ -13,14 +14,17 @@ func TestOnABrokerWithShortLimits(t *testing.T) {
 	t.Parallel()
 	harness.SkipWithoutClusters(t, "it needs Kafka's own expiry and log cleaner, set to be quick")
 	cluster := harness.NewCluster(t, 1,
-		"transactional.id.expiration.ms=2000", "transaction.remove.expired.transaction.cleanup.interval.ms=200",
+		"transactional.id.expiration.ms=3000", "transaction.remove.expired.transaction.cleanup.interval.ms=200",
 		"producer.id.expiration.ms=2000", "producer.id.expiration.check.interval.ms=200",
-		"transaction.max.timeout.ms=60000", "log.cleaner.backoff.ms=100", "log.cleaner.dedupe.buffer.size=8388608")
+		"socket.request.max.bytes=1048576", "transaction.max.timeout.ms=60000", "log.cleaner.backoff.ms=100", "log.cleaner.dedupe.buffer.size=8388608")
 	harness.On(t, cluster.Brokers).AwaitGroupCoordinator()
 	for name, test := range map[string]func(*harness.Rig){
 		"expired transactional ids cost no attempt":        expiredIDsCostNoAttempt,
 		"the offset moves over the gaps of compaction":     offsetMovesOverCompaction,
 		"a transaction timeout above the maximum is named": excessiveTimeoutIsNamed,
+		"a replaced gateway begins no commit":              replacedGatewayCommitsNothing(kmsg.AddPartitionsToTxn),
+		"a replaced gateway ends no commit":                replacedGatewayCommitsNothing(kmsg.EndTxn),
+		"large writes pass the limit on a request":         func(r *harness.Rig) { largeWritesPassARequestLimit(r) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
