@@ -55,7 +55,7 @@ func (s *committer) abortAt(index int32, next int64) {
 // restart keeps only what a new process has: the transactional id and the group.
 func (s *committer) restart() {
 	c := s.through(s.proxy, s.name)
-	s.member, s.producer = c.Member(s.member.group, "node", []string{s.name}, 0), c.Producer(s.producer.id)
+	s.member, s.producer = c.Member(Membership{Group: s.member.group, InstanceID: "node", Topics: []string{s.name}}), c.Producer(s.producer.id)
 	s.prepare(s.producer)
 	s.session = s.join(s.member)
 }
@@ -221,7 +221,7 @@ func TestWhatCommitsCostBeyondTheirOwnRequests(t *testing.T) {
 func TestBarrierPassesAtTheGroupsBrokerAndCommitsNothing(t *testing.T) {
 	r := newRig(t)
 	name, c := r.Topic(1), r.connect()
-	session := r.join(c.Member(r.Name(), "node", []string{name}, 0))
+	session := r.join(c.Member(Membership{Group: r.Name(), InstanceID: "node", Topics: []string{name}}))
 	address, err := c.coordinator(r.Context(), groupKey(session.member.group))
 	r.OK(err)
 	b := &barrier{cluster: c, ownerID: r.Prefix + "/owner"}

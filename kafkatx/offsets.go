@@ -34,7 +34,7 @@ func (c *Cluster) checkTopicIDs(ctx context.Context, offsets []Offset) error {
 		return fmt.Errorf("looking up the input topics: %w", err)
 	}
 	for _, o := range offsets {
-		if l := layouts[o.Topic]; l.refusal != sarama.ErrNoError || l.id != o.TopicID {
+		if l := layouts[o.Topic]; l.refusal != sarama.ErrNoError || l.id != o.TopicID || (o.Cluster != "" && l.cluster != o.Cluster) {
 			return fmt.Errorf("%w: topic %q was deleted", ErrSessionOver, o.Topic)
 		}
 	}

@@ -152,7 +152,7 @@ func (c *Cluster) sizes(ctx context.Context, partitions []topic.Partition) map[t
 	for address, led := range byLeader {
 		request := &sarama.DescribeLogDirsRequest{Version: 1, DescribeTopics: []sarama.DescribeLogDirsRequestTopic{{Topic: partitions[0].Topic, PartitionIDs: led}}}
 		var response *sarama.DescribeLogDirsResponse
-		if c.pool.call(ctx, controlLane, address, func(b *sarama.Broker) (err error) { response, err = b.DescribeLogDirs(request); return err }) != nil {
+		if c.pool.call(ctx, lookupLane, address, func(b *sarama.Broker) (err error) { response, err = b.DescribeLogDirs(request); return err }) != nil {
 			continue
 		}
 		for _, dir := range response.LogDirs {
