@@ -3,11 +3,13 @@ package handlers
 import (
 	"cmp"
 	"net/http"
+	"sync"
 
 	"github.com/oncehook/oncehook/internal/deadletter"
 	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/subscription"
+	"github.com/oncehook/oncehook/internal/topic"
 )
 
 func (a *api) listDeadLetters(w http.ResponseWriter, r *http.Request) error {
@@ -32,7 +34,15 @@ func (a *api) listLetters(w http.ResponseWriter, r *http.Request, list, letters 
 	}
 	// Subscriptions and tables can share a dead-letter topic, and one after another can have the same name.
 	readable := callerOf(r).Read
-	walk.wanted = func(letter *record.Record) bool { return own(letter) && deadletter.From(letter, readable) }
+	describe := sync.OnceValues(func() (topic.Description, error) { return a.Topics.DescribeTopic(r.Context(), letters) })
+	walk.wanted = func(letter *record.Record) bool {
+		if original, isCopy := deadletter.Original(letter); isCopy { // listed only once retention has removed its original
+			if held, _ := describe(); int(letter.Partition) < len(held.Ranges) && original >= held.Ranges[letter.Partition].Start {
+				return false
+			}
+		}
+		return own(letter) && deadletter.From(letter, readable)
+	}
 	page, err := walk.run(r.Context(), a.Topics, queryOf(r))
 	if problem.Is(err, problem.TopicNotFound) {
 		page = []byte(`{"records":[],"next_cursor":null}` + "\n")

@@ -3,6 +3,7 @@ package deadletter
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 const (
 	prefix       = "gateway.error."
+	copyOf       = "copy_of"
 	messageBytes = 1 << 10
 
 	// Growth is the most by which a letter is larger than its record.
@@ -50,6 +52,19 @@ func Write(to string, r *record.Record, cause Cause) record.Record {
 		letter.Headers = append(letter.Headers, record.Header{Key: []byte(prefix + "timestamp"), Value: r.Timestamp.UTC().AppendFormat(nil, time.RFC3339Nano)})
 	}
 	return letter
+}
+
+// Copy makes the letter that stands in for one which a redrive left out, so that the next redrive finds it.
+func Copy(letter *record.Record) record.Record {
+	headers := slices.DeleteFunc(slices.Clone(letter.Headers), func(h record.Header) bool { return string(h.Key) == prefix+copyOf })
+	headers = append(headers, record.Header{Key: []byte(prefix + copyOf), Value: strconv.AppendInt(nil, letter.Offset, 10)})
+	return record.Record{Topic: letter.Topic, Partition: letter.Partition, Key: letter.Key, Value: letter.Value, Headers: headers}
+}
+
+// Original is the offset, in the same partition, of the letter that this one is a Copy of.
+func Original(letter *record.Record) (offset int64, isCopy bool) {
+	offset, err := strconv.ParseInt(field(letter, copyOf), 10, 64)
+	return offset, err == nil
 }
 
 // Belongs reports whether a record is a letter of this subscription's.

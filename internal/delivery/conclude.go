@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/oncehook/oncehook/internal/subscription"
@@ -16,6 +17,9 @@ func (s *session) conclude(j job, r *result, now time.Time) {
 		return
 	}
 	switch {
+	case errors.Is(r.Err, errLeftOut):
+		s.keepPending(j, r, now)
+		return
 	case j.verdict != nil:
 	case r.Unsent && r.Class == subscription.Unavailable: // the handler is waiting, so this was no attempt
 		s.config.Pace.refund(len(entry.Records))

@@ -13,7 +13,7 @@ import (
 	"github.com/oncehook/oncehook/kafkatx"
 )
 
-// filterError is a record on which the filter failed. It counts as rejected when its turn comes.
+// filterError is a record on which the filter failed, or a letter that is left out. It counts as rejected when its turn comes.
 type filterError struct {
 	offset int64
 	err    error
@@ -88,20 +88,26 @@ func (s *session) sift(records []record.Record) (kept []record.Record, failures 
 	}
 	filtered := 0
 	for i := range records {
-		r := &records[i]
+		r, wanted := &records[i], true
 		if s.redriving() {
-			if !deadletter.Belongs(r, s.sub.Name) || !deadletter.From(r, s.sub.Sources) {
+			if !deadletter.Belongs(r, s.sub.Name) {
 				continue
 			}
-			r = new(deadletter.Open(r))
+			wanted, r = deadletter.From(r, s.sub.Sources), new(deadletter.Open(r))
 		}
-		if s.config.Filter != nil {
-			if match, err := s.config.Filter.Match(r); err != nil {
-				failures = append(failures, filterError{records[i].Offset, fmt.Errorf("the filter failed: %w", err)})
-			} else if !match {
-				filtered++
-				continue
-			}
+		var err error
+		if wanted && s.config.Filter != nil {
+			wanted, err = s.config.Filter.Match(r)
+		}
+		switch {
+		case err != nil:
+			failures = append(failures, filterError{records[i].Offset, fmt.Errorf("the filter failed: %w", err)})
+		case wanted:
+		case s.redriving():
+			failures = append(failures, filterError{records[i].Offset, errLeftOut})
+		default:
+			filtered++
+			continue
 		}
 		kept = append(kept, records[i])
 	}

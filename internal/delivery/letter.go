@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -17,10 +18,17 @@ import (
 // LetterBytes is the max.message.bytes of a dead-letter topic that the gateway creates.
 const LetterBytes = 32<<20 + deadletter.Growth
 
+// errLeftOut is the verdict on a letter that the subscription's filter, or its topics, exclude from a redrive.
+// The redrive's offset passes the letter all the same, so a copy commits with that offset and waits for the next redrive.
+var errLeftOut = errors.New("the letter is left out of this redrive")
+
 // stageLetter makes a record's dead letter its output, to be checked, budgeted and committed like any other.
 func (s *session) stageLetter(j job, failed *record.Record, r *result) (staging.Outputs, error) {
 	cause := deadletter.Cause{Subscription: s.sub.Name, Table: s.config.OfTable, Attempts: j.attempt, Status: r.Status, Message: r.Err.Error()}
 	letter := []record.Record{deadletter.Write(s.sub.DeadLetterTopic(s.shared.Prefix), failed, cause)}
+	if errors.Is(r.Err, errLeftOut) {
+		letter[0] = deadletter.Copy(&j.entry.Records[0])
+	}
 	if err := s.checkLetter(letter); err != nil {
 		return staging.Outputs{}, err
 	}
@@ -71,6 +79,17 @@ func (s *session) bury(j job, r *result, now time.Time) bool {
 		entry.Lettered = s.finish(p, entry, r)
 		return true
 	}
+}
+
+// keepPending finishes a letter that is left out, with its copy. That is neither an attempt nor a new dead letter.
+func (s *session) keepPending(j job, r *result, now time.Time) {
+	if r.letterErr == nil {
+		s.finish(j.partition, j.entry, r)
+		return
+	}
+	s.holdBack(j.partition, j.entry, r.letterErr)
+	j.entry.Setbacks++
+	j.partition.window.Rest(j.entry, now.Add(backoff(s.sub.Retry, j.entry.Setbacks)))
 }
 
 // holdBack notes that a record stays where it is, because its dead letter cannot be written.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/oncehook/oncehook/test/harness"
@@ -236,4 +237,44 @@ func TestPausedRedriveStaysInItsGroup(t *testing.T) {
 		described, _ := s.Admin.DescribeGroups(t.Context(), group)
 		return len(described[group].Members) == 1
 	})
+}
+
+func TestLettersThatTheFilterExcludesStayPending(t *testing.T) {
+	s := startTroubled(t)
+	s.subscribe(M{"dead_letter": M{"max_consecutive": 0}})
+	s.bury(15)
+	s.Must(200, "PATCH", s.path(""), M{"filter": "value.n % 4 == 0", "dead_letter": M{"max_consecutive": 1}, "retry": M{"max_backoff": "1h"}})
+	s.redrive()
+	s.redrive()
+	s.Equal("outputs under the filter", s.outputs(), "[0 4 8 12]")
+	listed := func() int {
+		return strings.Count(string(s.Must(200, "GET", s.path("/dead-letters"), nil).Body), `"value":{"n"`)
+	}
+	s.Equal("letters listed", listed(), 15)
+
+	var originals kadm.Offsets
+	originals.AddOffset(s.dead, 0, s.Settled(s.dead)[15].Offset, -1)
+	_, err := s.Admin.DeleteRecords(t.Context(), originals)
+	s.OK(err)
+	s.Equal("letters listed once the originals are gone", listed(), 11)
+
+	s.Must(200, "PATCH", s.path(""), M{"filter": nil})
+	s.redrive()
+	s.redrive()
+	s.Equal("outputs without it", s.outputs(), "[0 4 8 12 1 2 3 5 6 7 9 10 11 13 14]")
+	again := s.requestsFor(14)[1]
+	s.Equal("a letter's place", []any{again.Records[0].Topic, again.Records[0].Offset}, []any{s.in, 14})
+}
+
+func TestLettersOfATopicThatIsNotReadStayPending(t *testing.T) {
+	s := startTroubled(t)
+	s.subscribe(M{"dead_letter": M{}})
+	s.bury(2)
+	s.Must(204, "DELETE", s.path(""), nil)
+	s.Subscribe(s.Topic(1), s.app.URL, M{"name": s.name, "start": "latest"})
+	s.redrive()
+	s.Equal("outputs", s.outputs(), "[]")
+	s.Must(200, "PATCH", s.path(""), M{"topics": []string{s.in}})
+	s.redrive()
+	s.Equal("outputs once the topic is read", s.outputs(), upTo(2))
 }
