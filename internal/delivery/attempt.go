@@ -19,6 +19,7 @@ type result struct {
 	began   time.Time
 	took    time.Duration
 	staged  []record.Record
+	repeats staging.Repeats
 	doom    error
 	outputs staging.Outputs // to commit: what was staged if Done, and else perhaps a dead letter
 
@@ -45,6 +46,7 @@ func (s *session) attempt(j job) result {
 			d.Afresh = true
 			r = s.try(d, j.head)
 		}
+		s.requireOutputs(j, &r)
 	}
 	if len(records) == 1 && (j.skip != nil || (s.sub.DeadLetter != nil && s.exhausted(j, &r))) {
 		r.outputs, r.letterErr = s.stageLetter(j, &records[0], &r)
@@ -79,7 +81,7 @@ func (s *session) try(d Delivery, head bool) result {
 	r.staged, r.doom = outputs.Records, doom
 	switch {
 	case r.Class == subscription.Done && doom == nil:
-		r.outputs = outputs
+		r.outputs, r.repeats = outputs, outputs.Repeats()
 		return r
 	case r.Class == subscription.Done:
 		r.Class, r.Err = subscription.Failed, doom

@@ -31,7 +31,10 @@ func (s *session) conclude(j job, r *result, now time.Time) {
 		s.observe(j, r, now)
 	}
 	entry.Status, entry.Held, entry.Lettered = r.Status, false, false
+	s.confirm(j, r)
 	switch {
+	case r.Class == subscription.Unconfirmed:
+		p.window.Rest(entry, now)
 	case r.Class == subscription.Done:
 		s.config.Journal.streak.end()
 		s.finish(p, entry, r)

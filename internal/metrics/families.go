@@ -16,6 +16,7 @@ var latencyBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1
 type families struct {
 	deliveries, records, filtered   *prometheus.CounterVec
 	deadLetters, deadLetterFailures *prometheus.CounterVec
+	repeatsPrevented                *prometheus.CounterVec
 	commits, replacements           *prometheus.CounterVec
 	webhookTime, commitTime         *prometheus.HistogramVec
 
@@ -40,6 +41,7 @@ func newFamilies(owner string) *families {
 	f.filtered = counter("oncehook_filtered_records_total", "Records that the filter passed over.")
 	f.deadLetters = counter("oncehook_dead_letters_total", "Dead letters committed.")
 	f.deadLetterFailures = counter("oncehook_dead_letter_failures_total", "Times that a dead letter could not be written.")
+	f.repeatsPrevented = counter("oncehook_prevented_repeats_total", "Deliveries whose outputs a retry had doubled, and that were delivered again.")
 	f.commits = counter("oncehook_commits_total", "Commits to Kafka by outcome. Those of no subscription are publishes without a token.", "outcome")
 	f.replacements = counter("oncehook_producer_replacements_total", "Times that a transactional producer was replaced.")
 	f.webhookTime = latency("oncehook_webhook_duration_seconds", "How long an attempt at a delivery took.")

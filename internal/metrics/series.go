@@ -11,7 +11,7 @@ import (
 
 // The values of the bounded labels. Any other value counts as the last.
 var (
-	classes  = [...]subscription.Class{subscription.Done, subscription.Rejected, subscription.Unavailable, subscription.Failed}
+	classes  = [...]subscription.Class{subscription.Done, subscription.Rejected, subscription.Unavailable, subscription.Unconfirmed, subscription.Failed}
 	outcomes = [...]string{"committed", "refused", "aborted", "unknown"}
 )
 
@@ -19,6 +19,7 @@ var (
 type Subscription struct {
 	deliveries, records                       [len(classes)]prometheus.Counter
 	filtered, deadLetters, deadLetterFailures prometheus.Counter
+	repeatsPrevented                          prometheus.Counter
 	webhookTime                               prometheus.Observer
 	commits                                   *Commits
 }
@@ -28,6 +29,7 @@ func (f *families) bindSubscription(name string) *Subscription {
 		filtered:           f.filtered.WithLabelValues(name),
 		deadLetters:        f.deadLetters.WithLabelValues(name),
 		deadLetterFailures: f.deadLetterFailures.WithLabelValues(name),
+		repeatsPrevented:   f.repeatsPrevented.WithLabelValues(name),
 		webhookTime:        f.webhookTime.WithLabelValues(name),
 		commits:            f.bindCommits(name),
 	}
@@ -51,6 +53,9 @@ func (s *Subscription) DeadLetters(committed int) { s.deadLetters.Add(float64(co
 
 // DeadLetterFailed counts a letter that could not be written.
 func (s *Subscription) DeadLetterFailed() { s.deadLetterFailures.Inc() }
+
+// RepeatPrevented counts a delivery that had fewer outputs when it was delivered again.
+func (s *Subscription) RepeatPrevented() { s.repeatsPrevented.Inc() }
 
 // Filtered counts records that the filter passed over.
 func (s *Subscription) Filtered(records int) { s.filtered.Add(float64(records)) }

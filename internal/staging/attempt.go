@@ -43,6 +43,8 @@ type receipt struct {
 type Outputs struct {
 	Records []record.Record
 	Bytes   int
+
+	laterPublishes []int // where in Records each publish after the first begins
 }
 
 // Token is the attempt's credential.
@@ -145,9 +147,10 @@ func (u Upload) Stage(records []record.Record, bodyBytes int, fingerprint Finger
 		return 0, a.refuse(problem.New(problem.Overloaded, "too much is waiting to commit; fail this delivery and it will come again"))
 	}
 	a.outputs.Bytes += bytes
-	if a.outputs.Records == nil {
+	if len(a.outputs.Records) == 0 {
 		a.outputs.Records = records
-	} else {
+	} else if len(records) > 0 {
+		a.outputs.laterPublishes = append(a.outputs.laterPublishes, len(a.outputs.Records))
 		a.outputs.Records = append(a.outputs.Records, records...)
 	}
 	if u.key == "" {

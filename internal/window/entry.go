@@ -25,6 +25,8 @@ type History struct {
 	Err      error // the last failure of either kind, until the entry finishes
 	Status   int   // of the last answer
 
+	Confirmation staging.Confirmation
+
 	Part      bool // of a batch that failed
 	Condemned bool // it has no attempt left
 	Held      bool // its dead letter is due, and cannot be written yet

@@ -26,6 +26,8 @@ type Rules struct {
 // Window is a partition's records from the committed offset to the fetched one.
 // Offsets have gaps, so contiguity is over the records and never over the integers.
 type Window struct {
+	Habit staging.Habit // of the partition's handler; the window only keeps it, for its owner
+
 	rules Rules
 
 	entries  []*Entry // in log order

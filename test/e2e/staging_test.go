@@ -17,6 +17,7 @@ const ballastBytes = 900 << 10
 func stageBallast(g *harness.Gateway, d *harness.Delivery, topic string, count int) (staged int, last harness.Reply) {
 	value := make([]byte, ballastBytes)
 	for ; staged < count; staged++ {
+		value[0] = byte(staged) // identical publishes would be taken for retries
 		if last = g.Call("POST", "/v1/topics/"+topic+"/records", value, "X-Txn-Token", d.Token()); last.Status != 202 {
 			break
 		}

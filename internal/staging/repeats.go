@@ -1,0 +1,93 @@
+package staging
+
+import (
+	"bytes"
+	"hash/maphash"
+
+	"github.com/oncehook/oncehook/internal/record"
+)
+
+// Repeats says whether two publishes of one attempt hold the same record, as they do when a proxy or a
+// client library has retried a publish or the delivery. Copies within one publish are no retry's work.
+type Repeats uint8
+
+// The kinds of repeats, from least to most suspicious.
+const (
+	NoRepeats      Repeats = iota
+	SimilarRepeats         // the same, apart from what looks like a timestamp or a generated id
+	ExactRepeats           // the same topic, key and value
+)
+
+// minGenerated is the length from which a word with a digit is taken for a timestamp or a generated id.
+const minGenerated = 8
+
+var seed = maphash.MakeSeed()
+
+// Repeats compares the publishes. It costs nothing if there is only one.
+// Partitions, timestamps and headers do not count: the gateway fills them in anew for each copy.
+func (o Outputs) Repeats() Repeats {
+	switch {
+	case len(o.laterPublishes) == 0:
+		return NoRepeats
+	case !o.repeatsBy(writeStable):
+		return NoRepeats
+	case !o.repeatsBy(writeAll):
+		return SimilarRepeats
+	default:
+		return ExactRepeats
+	}
+}
+
+// repeatsBy reports whether records of two publishes hash alike. A collision costs only more deliveries.
+func (o Outputs) repeatsBy(write func(*maphash.Hash, []byte)) bool {
+	firstPublish := make(map[uint64]int, len(o.Records))
+	publish := 0
+	for i := range o.Records {
+		if publish < len(o.laterPublishes) && i == o.laterPublishes[publish] {
+			publish++
+		}
+		sum := hashRecord(&o.Records[i], write)
+		if first, seen := firstPublish[sum]; seen && first != publish {
+			return true
+		}
+		firstPublish[sum] = publish
+	}
+	return false
+}
+
+func hashRecord(r *record.Record, write func(*maphash.Hash, []byte)) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(seed)
+	_, _ = hash.WriteString(r.Topic)
+	for _, field := range [...][]byte{r.Key, r.Value} {
+		_ = hash.WriteByte(0)
+		write(&hash, field)
+	}
+	return hash.Sum64()
+}
+
+func writeAll(hash *maphash.Hash, data []byte) { _, _ = hash.Write(data) }
+
+// writeStable leaves out the words that may differ between two runs of a handler.
+func writeStable(hash *maphash.Hash, data []byte) {
+	written := 0
+	for start := 0; start < len(data); start++ {
+		if data[start] == ':' { // it is part of a time, but not the start of one
+			continue
+		}
+		end := start
+		for end < len(data) && inWord(data[end]) {
+			end++
+		}
+		if end-start >= minGenerated && bytes.ContainsAny(data[start:end], "0123456789") {
+			writeAll(hash, data[written:start])
+			written = end
+		}
+		start = end
+	}
+	writeAll(hash, data[written:])
+}
+
+func inWord(c byte) bool {
+	return ('0' <= c && c <= '9') || ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') || c == '-' || c == '_' || c == ':' || c == '.' || c == '+'
+}

@@ -1,0 +1,105 @@
+package harness
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"sync/atomic"
+	"testing/iotest"
+)
+
+// Retry is how a RetryingProxy sends a request on.
+type Retry int
+
+// The ways to send a request on.
+const (
+	NoRetry         Retry = iota
+	RetryLostAnswer       // the first copy is served, and its answer is dropped
+	RetryBeside           // two copies go at once, and the first answer wins
+	RetryCutBody          // the first copy breaks off halfway through its body
+)
+
+// RetryingProxy is an HTTP proxy that sends some requests twice, as load balancers and service meshes do.
+type RetryingProxy struct {
+	URL string
+
+	target    func() string
+	choose    func(*http.Request) Retry
+	transport http.Transport
+	retries   atomic.Int64
+}
+
+// RetryingProxy starts one. target gives the base URL for each copy. choose may also change the request's headers.
+func (r *Rig) RetryingProxy(target func() string, choose func(*http.Request) Retry) *RetryingProxy {
+	p := &RetryingProxy{target: target, choose: choose}
+	p.transport.MaxIdleConnsPerHost, p.transport.ResponseHeaderTimeout = 256, Patience
+	server := httptest.NewServer(http.HandlerFunc(p.serve))
+	r.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+		p.transport.CloseIdleConnections()
+	})
+	p.URL = server.URL
+	return p
+}
+
+// Retries counts the requests that were sent twice and then answered.
+func (p *RetryingProxy) Retries() int { return int(p.retries.Load()) }
+
+func (p *RetryingProxy) serve(w http.ResponseWriter, request *http.Request) {
+	body, err := io.ReadAll(request.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	var copies sync.WaitGroup
+	defer copies.Wait()
+	ctx, cancel := context.WithCancel(request.Context())
+	defer cancel()
+	answers := make(chan Reply, 2)
+	send := func() { answers <- p.forward(ctx, request, bytes.NewReader(body), len(body)) }
+
+	retry := p.choose(request)
+	switch retry {
+	case RetryLostAnswer:
+		p.forward(ctx, request, bytes.NewReader(body), len(body))
+	case RetryCutBody:
+		p.forward(ctx, request, io.MultiReader(bytes.NewReader(body[:len(body)/2]), iotest.ErrReader(io.ErrUnexpectedEOF)), len(body))
+	case RetryBeside:
+		copies.Go(send)
+	case NoRetry:
+	}
+	copies.Go(send)
+	answer := <-answers
+	if answer.Status == 0 {
+		panic(http.ErrAbortHandler)
+	}
+	if retry != NoRetry {
+		p.retries.Add(1)
+	}
+	maps.Copy(w.Header(), answer.Header)
+	w.WriteHeader(answer.Status)
+	_, _ = w.Write(answer.Body)
+}
+
+func (p *RetryingProxy) forward(ctx context.Context, in *http.Request, body io.Reader, length int) Reply {
+	// The body is wrapped so that net/http cannot rewind it for a retry of its own.
+	out, err := http.NewRequestWithContext(ctx, in.Method, p.target()+in.URL.RequestURI(), io.NopCloser(body))
+	if err != nil {
+		return Reply{}
+	}
+	out.Header, out.ContentLength = in.Header.Clone(), int64(length)
+	response, err := p.transport.RoundTrip(out)
+	if err != nil {
+		return Reply{}
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil {
+		return Reply{}
+	}
+	return Reply{response.StatusCode, response.Header, answer}
+}
