@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/oncehook/oncehook/internal/marker"
 	"github.com/oncehook/oncehook/internal/outcome"
 )
 
@@ -28,14 +27,10 @@ func (a *api) enlist(w http.ResponseWriter, r *http.Request, key string, receive
 		return err
 	}
 
-	var fingerprint marker.Digest
-	if key != "" {
-		fingerprint = shortFingerprintOf(r, p.body)
-	}
-	if err := upload.Stage(r.Context(), p.records, fingerprint); err != nil {
+	if err := upload.Stage(r.Context(), p.records, shortFingerprintOf(r, p)); err != nil {
 		return err
 	}
-	writePublished(w, http.StatusAccepted, staged(len(p.records)))
+	writePublished(w, http.StatusAccepted, staged(len(p.records), p.warnings))
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oncehook/oncehook/internal/marker"
 	"github.com/oncehook/oncehook/internal/problem"
+	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/staging"
 )
 
@@ -27,33 +28,42 @@ func idempotencyKey(values []string) (string, error) {
 	if len(values) == 0 {
 		return "", nil
 	}
-	key := values[0]
-	if len(key) >= 2 && key[0] == '"' && key[len(key)-1] == '"' {
-		key = unescapeQuoted.Replace(key[1 : len(key)-1])
-	}
+	key := unquote(values[0])
 	if len(values) > 1 || key == "" || len(key) > maxIdempotencyKey {
 		return "", errBadIdempotencyKey
 	}
 	return key, nil
 }
 
-func fingerprintOf(r *http.Request, body []byte) staging.Fingerprint {
+// unquote reads a header's value, which may be in double quotes.
+func unquote(value string) string {
+	if len(value) >= 2 && value[0] == '"' && value[len(value)-1] == '"' {
+		return unescapeQuoted.Replace(value[1 : len(value)-1])
+	}
+	return value
+}
+
+func fingerprintOf(r *http.Request, p publication) staging.Fingerprint {
+	headers := strings.Join(r.Header[recordHeadersHeader], "&")
+	if len(p.event) > 0 {
+		headers += "&" + string(record.AppendHeaderQuery(nil, p.event))
+	}
 	var head []byte
-	for _, part := range []string{r.URL.Path, r.URL.RawQuery, strings.Join(r.Header[recordHeadersHeader], "&")} {
+	for _, part := range []string{r.URL.Path, r.URL.RawQuery, headers} {
 		head = append(binary.AppendUvarint(head, uint64(len(part))), part...)
 	}
 	hash := sha256.New()
 	hash.Write(head)
-	hash.Write(body)
+	hash.Write(p.body)
 	return staging.Fingerprint(hash.Sum(nil))
 }
 
-func shortFingerprintOf(r *http.Request, body []byte) marker.Digest {
-	fingerprint := fingerprintOf(r, body)
+func shortFingerprintOf(r *http.Request, p publication) marker.Digest {
+	fingerprint := fingerprintOf(r, p)
 	return marker.Digest(fingerprint[:])
 }
 
 // claimOf scopes a key to the name of the caller's API key, so that a retry is still known after that key is replaced.
-func claimOf(r *http.Request, key string, body []byte) marker.Claim {
-	return marker.Claim{Key: marker.KeyDigest(callerOf(r).Name, key), Fingerprint: shortFingerprintOf(r, body)}
+func claimOf(r *http.Request, key string, p publication) marker.Claim {
+	return marker.Claim{Key: marker.KeyDigest(callerOf(r).Name, key), Fingerprint: shortFingerprintOf(r, p)}
 }

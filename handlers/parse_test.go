@@ -103,7 +103,7 @@ func TestAFingerprintKeepsItsPartsApart(t *testing.T) {
 	seen := map[[32]byte][4]string{}
 	for _, parts := range [][4]string{{"ab", "", "", ""}, {"a", "b", "", ""}, {"", "ab", "", ""}, {"", "a", "b", ""}, {"", "", "a", "b"}, {"", "", "", "ab"}, {}} {
 		r := &http.Request{URL: &url.URL{Path: parts[0], RawQuery: parts[1]}, Header: http.Header{recordHeadersHeader: {parts[2]}}}
-		fingerprint := fingerprintOf(r, []byte(parts[3]))
+		fingerprint := fingerprintOf(r, publication{body: []byte(parts[3])})
 		if other, clash := seen[fingerprint]; clash {
 			t.Errorf("%q and %q have one fingerprint", parts, other)
 		}

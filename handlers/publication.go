@@ -26,17 +26,21 @@ type publication struct {
 	records []record.Record
 	body    []byte
 	raw     bool
+
+	event    []record.Header // those that came from a CloudEvent's HTTP headers
+	warnings []string
 }
 
 // A reader makes a publication of a request whose query has been checked.
 type reader func(*http.Request, *body) (publication, error)
 
 func readRecords(r *http.Request, body *body) (publication, error) {
-	if err := refuseCompressed(r); err != nil {
-		return publication{}, err
-	}
 	if r.Header[recordHeadersHeader] != nil {
 		return publication{}, problem.Invalid(recordHeadersHeader, `belongs to /v1/topics/{topic}/records; here each record has "headers"`)
+	}
+	body, err := decompressed(r, body)
+	if err != nil {
+		return publication{}, err
 	}
 	records, whole, err := recordjson.ReadPublish(body, body.length)
 	if body.failure != nil {
@@ -65,10 +69,31 @@ func readRawRecord(r *http.Request, body *body) (publication, error) {
 			return publication{}, problem.From(err, problem.InvalidRequest).At(recordHeadersHeader)
 		}
 	}
+	event, err := eventHeaders(r.Header, one.Headers)
+	if err != nil {
+		return publication{}, err
+	}
+	one.Headers = append(one.Headers, event...)
 	if one.Value, err = body.all(); err != nil {
 		return publication{}, err
 	}
-	return publication{records: []record.Record{one}, body: one.Value, raw: true}, nil
+	return publication{records: []record.Record{one}, body: one.Value, raw: true, event: event, warnings: rawWarnings(r.Header)}, nil
+}
+
+// rawWarnings tells a caller who probably expects the body to be read, and not stored as it is.
+func rawWarnings(header http.Header) (warnings []string) {
+	if len(contentCodings(header)) > 0 {
+		warnings = append(warnings, "the body was stored as it came, still compressed, and its Content-Encoding was not kept; "+
+			"to store the plain value, send it uncompressed, or send gzip to /v1/records")
+	}
+	switch media := mediaType(header); {
+	case strings.HasPrefix(media, "application/vnd.kafka."):
+		warnings = append(warnings, "the Content-Type is that of Confluent's REST Proxy, but the whole body was stored as one value; "+
+			`to publish each of its "records", give each a "topic" and send them to /v1/records`)
+	case strings.HasPrefix(media, structuredEvent+"-batch"):
+		warnings = append(warnings, "the whole batch of CloudEvents was stored as one value, and the Kafka binding has no batches; publish each event by itself")
+	}
+	return warnings
 }
 
 // blame words an error for the route: a raw publish has no list of records to point into.

@@ -66,13 +66,13 @@ func (a *api) commit(w http.ResponseWriter, r *http.Request, receive func(*http.
 	if key == "" {
 		err = a.Publisher.Commit(r.Context(), p.records, cap(p.body))
 	} else {
-		err = a.Outcomes.PublishOnce(r.Context(), claimOf(r, key, p.body), p.records, cap(p.body))
+		err = a.Outcomes.PublishOnce(r.Context(), claimOf(r, key, p), p.records, cap(p.body))
 	}
 	end(err)
 	if err != nil {
 		return p.blame(err)
 	}
-	writePublished(w, http.StatusOK, committed(p.records))
+	writePublished(w, http.StatusOK, committed(p.records, p.warnings))
 	return nil
 }
 
@@ -114,13 +114,13 @@ func (a *api) stage(w http.ResponseWriter, r *http.Request, receive func(*http.R
 
 	var fingerprint staging.Fingerprint
 	if key != "" {
-		fingerprint = fingerprintOf(r, p.body)
+		fingerprint = fingerprintOf(r, p)
 	}
 	count, err := upload.Stage(p.records, cap(p.body), fingerprint)
 	if err != nil {
 		return err
 	}
-	writePublished(w, http.StatusAccepted, staged(count))
+	writePublished(w, http.StatusAccepted, staged(count, p.warnings))
 	return nil
 }
 

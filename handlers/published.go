@@ -10,12 +10,12 @@ import (
 
 var jsonContentType = []string{"application/json"}
 
-func staged(count int) []byte {
+func staged(count int, warnings []string) []byte {
 	out := append(make([]byte, 0, 24), `{"staged":`...)
-	return append(strconv.AppendInt(out, int64(count), 10), "}\n"...)
+	return appendEnd(strconv.AppendInt(out, int64(count), 10), warnings)
 }
 
-func committed(records []record.Record) []byte {
+func committed(records []record.Record, warnings []string) []byte {
 	const usualEntry = 96
 	out := append(make([]byte, 0, 16+usualEntry*len(records)), `{"records":[`...)
 	for i := range records {
@@ -27,7 +27,19 @@ func committed(records []record.Record) []byte {
 		out = strconv.AppendInt(append(out, `,"offset":`...), records[i].Offset, 10)
 		out = append(out, '}')
 	}
-	return append(out, "]}\n"...)
+	return appendEnd(append(out, ']'), warnings)
+}
+
+// appendEnd closes an answer, which has "warnings" only if there are any.
+func appendEnd(out []byte, warnings []string) []byte {
+	if len(warnings) > 0 {
+		out = append(out, `,"warnings":[`...)
+		for _, warning := range warnings {
+			out = append(recordjson.AppendString(out, warning), ',')
+		}
+		out[len(out)-1] = ']'
+	}
+	return append(out, "}\n"...)
 }
 
 // writePublished is write with only the header that a publisher needs.

@@ -18,6 +18,7 @@ type Upload struct {
 	service     *Service
 	transaction string
 	slot        marker.Digest
+	keyed       bool
 }
 
 // Begin announces a publish before its body is read. idempotencyKey may be empty.
@@ -29,7 +30,7 @@ func (s *Service) Begin(ctx context.Context, token, idempotencyKey string) (Uplo
 	if err != nil {
 		return Upload{}, err
 	}
-	u := Upload{Owner: t.Owner, service: s, transaction: t.ID, slot: transaction.Slot(idempotencyKey)}
+	u := Upload{Owner: t.Owner, service: s, transaction: t.ID, slot: transaction.Slot(idempotencyKey), keyed: idempotencyKey != ""}
 	return u, s.store.AnnouncePublish(ctx, t.ID, u.slot)
 }
 
@@ -48,10 +49,11 @@ func (u Upload) Check(ctx context.Context, records []record.Record) error {
 	return u.service.publisher.Check(ctx, append([]record.Record(nil), records...))
 }
 
-// Stage returns once checked records are on disk. The fingerprint counts only under an idempotency key.
+// Stage returns once checked records are on disk.
 func (u Upload) Stage(ctx context.Context, records []record.Record, fingerprint marker.Digest) error {
 	err := u.service.store.StagePublish(ctx, u.transaction, transaction.Publish{
-		Slot: u.slot, Fingerprint: fingerprint, Records: len(records), Bytes: record.Footprint(records), Encoded: transaction.Encode(records),
+		Slot: u.slot, Fingerprint: fingerprint, Keyed: u.keyed,
+		Records: len(records), Bytes: record.Footprint(records), Encoded: transaction.Encode(records),
 	})
 	if problem.Is(err, problem.StoreUnavailable) { // a write that is reported as failed may have landed
 		return problem.New(problem.OutcomeUnknown, "the publish may be staged; abort the transaction, or repeat the publish if it has an Idempotency-Key: %v", err)

@@ -25,6 +25,15 @@ func (s *Store) AnnouncePublish(ctx context.Context, id string, slot marker.Dige
 // StagePublish stores an announced publish after those staged before, unless it repeats one.
 func (s *Store) StagePublish(ctx context.Context, id string, p transaction.Publish) error {
 	return s.writePublish(ctx, id, p.Slot, func(ctx context.Context, tx *sql.Tx, t *transaction.Transaction, held slotRow, now time.Time) (refusal, err error) {
+		if content, needed := p.ContentSlot(); needed && held.staged == nil && t.State == transaction.Open {
+			taken, err := takeSlot(ctx, tx, id, content)
+			if err != nil {
+				return nil, err
+			}
+			if !taken {
+				return t.RefuseIdentical(now), nil
+			}
+		}
 		first := t.Records
 		if refusal := t.Stage(p, held.staged, now); refusal != nil || held.staged != nil {
 			return refusal, nil
@@ -33,6 +42,16 @@ func (s *Store) StagePublish(ctx context.Context, id string, p transaction.Publi
 			id, p.Slot[:], p.Fingerprint[:], first, p.Encoded)
 		return nil, err
 	})
+}
+
+// takeSlot adds a row without records, and is false if the slot has one already.
+func takeSlot(ctx context.Context, tx *sql.Tx, id string, slot marker.Digest) (bool, error) {
+	result, err := tx.ExecContext(ctx, `INSERT INTO transaction_publishes (transaction_id, slot) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, slot[:])
+	if err != nil {
+		return false, err
+	}
+	added, err := result.RowsAffected()
+	return added == 1, err
 }
 
 // Publishes gives a transaction's staged publishes in order, as they were encoded. It has none once it is settled.

@@ -3,6 +3,7 @@ package transaction
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"strings"
 	"time"
 
@@ -18,6 +19,9 @@ const (
 
 // ErrNoSuchToken answers a token that no transaction has.
 var ErrNoSuchToken = problem.New(problem.TransactionClosed, "no transaction has this token, and nothing was written; open one with POST /v1/transactions").At(tokenHeader)
+
+var errIdentical = errors.New("it is identical to an earlier one and has no Idempotency-Key, so a proxy or client library may have retried it; " +
+	"open a new transaction, and give each publish an Idempotency-Key of its own")
 
 // TokenHash is all that is kept of a token. A token is random, so a slow hash would add nothing.
 type TokenHash [sha256.Size]byte
@@ -37,6 +41,7 @@ func HashToken(token string) TokenHash { return sha256.Sum256([]byte(token)) }
 type Publish struct {
 	Slot        marker.Digest // shared only with its repeats
 	Fingerprint marker.Digest // of the request
+	Keyed       bool          // it has an idempotency key
 	Records     int
 	Bytes       int    // by record.Footprint
 	Encoded     []byte // by Encode
@@ -48,6 +53,18 @@ func Slot(idempotencyKey string) marker.Digest {
 		return marker.KeyDigest("random", rand.Text())
 	}
 	return marker.KeyDigest("", idempotencyKey)
+}
+
+// ContentSlot is a second slot, which a publish without an idempotency key takes so that an identical one is noticed.
+func (p Publish) ContentSlot() (slot marker.Digest, needed bool) {
+	return marker.KeyDigest("content", string(p.Fingerprint[:])), !p.Keyed && p.Records > 0
+}
+
+// RefuseIdentical aborts the transaction, as nothing tells a retry from a second publish that the app means.
+// Keeping both could double the records, and keeping one could lose them.
+func (t *Transaction) RefuseIdentical(now time.Time) error {
+	t.Refuse(errIdentical, now)
+	return t.closed()
 }
 
 // Admits is nil if a publish may begin.
