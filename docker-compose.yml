@@ -159,7 +159,7 @@ configs:
         bind :8080
         mode http
         balance roundrobin
-        # A publish that is sent again may be stored twice.
+        # A publish with neither a token nor an Idempotency-Key is stored each time it is sent.
         retries 0
         retry-on none
         timeout connect 2s
