@@ -77,9 +77,15 @@ func TestAKeyRepeatsOnlyTheSamePathQueryHeadersAndBody(t *testing.T) {
 		wantProblem(g, send(d, changed, "one"), 422, "idempotency_mismatch", "Idempotency-Key")
 		app.answer()
 	}
-	d := app.next()
-	for _, key := range []string{"one", `"one"`, "one", "two"} {
-		g.Equal("staged under "+key, send(d, first, key).Get("staged"), 1)
+	const runsToConfirm = 5 // the second key stages the same record again
+	for run := range runsToConfirm {
+		if run > 0 {
+			app.answer()
+		}
+		d := app.next()
+		for _, key := range []string{"one", `"one"`, "one", "two"} {
+			g.Equal("staged under "+key, send(d, first, key).Get("staged"), 1)
+		}
 	}
 	g.Equal("outputs", app.finish(out), "[1 1]")
 }

@@ -311,8 +311,8 @@ func TestTransactionLimitsAreNamed(t *testing.T) {
 	quarter := slices.Repeat([]M{{"topic": m.out, "value_text": strings.Repeat("x", size)}}, records/4)
 	fill := func() appTransaction {
 		x := openTransaction(m.Gateway, M{"timeout": "1h"})
-		for range 4 {
-			x.stage(harness.Records(quarter...))
+		for i := range 4 {
+			x.stage(harness.Records(quarter...), "Idempotency-Key", fmt.Sprint(i))
 		}
 		return x
 	}

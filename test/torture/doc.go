@@ -1,5 +1,7 @@
 // Package torture breaks real gateways, their database and three real brokers while records flow, and checks what is left.
 //
+// Deliveries, and publishes with a token, pass through proxies that send some of them twice (retries_test.go).
+//
 // The files without a build tag are the checker. It knows nothing of Kafka or HTTP, judges a history as it
 // is told of it, and remembers little more than a bit for each attempt, two for each publish, the inputs
 // that were dead-lettered, and where the records of apps' transactions are.

@@ -96,16 +96,20 @@ func (one *replica) check(client *http.Client) (health int32) {
 	return ready
 }
 
-// Call makes one request of a random replica among the healthiest.
-func (f *fleet) Call(method, path string, body any, headers ...string) harness.Reply {
-	var chosen *replica
+// healthiest picks a random replica among the healthiest.
+func (f *fleet) healthiest() (chosen *replica) {
 	members, best := f.members(), silent-1
 	for _, i := range rand.Perm(len(members)) {
 		if health := members[i].health.Load(); health > best {
 			chosen, best = members[i], health
 		}
 	}
-	reply := chosen.Call(method, path, body, headers...)
+	return chosen
+}
+
+// Call makes one request through the balancer.
+func (f *fleet) Call(method, path string, body any, headers ...string) harness.Reply {
+	reply := f.healthiest().Call(method, path, body, headers...)
 	if (reply.Status == http.StatusOK || reply.Status == http.StatusCreated) && len(reply.Body) == 0 {
 		reply.Status = 0 // the replica died between the head and the body
 	}

@@ -19,15 +19,16 @@ type design struct {
 	percent    int  // of all inputs
 	transacted bool // inputs are written by transactions, some of them aborted
 	poisoned   bool // some inputs are poison, and the subscription has dead letters
+	stamped    bool // outputs hold the time, so two runs of the webhook publish different bytes
 	fields     harness.M
 }
 
 var pipelines = []design{
-	{"partition", 8, false, false, harness.M{"ordering": "partition"}},
-	{"key", 12, true, true, harness.M{"ordering": "key", "concurrency": 16}},
-	{"none-reply", 15, false, false, harness.M{"ordering": "none", "concurrency": 16, "reply": true}},
-	{"partition-batch", 40, true, true, harness.M{"ordering": "partition", "batch": harness.M{"max_records": 20}}},
-	{"key-batch-reply", 25, false, true, harness.M{"ordering": "key", "batch": harness.M{"max_records": 5}, "reply": true}},
+	{"partition", 8, false, false, true, harness.M{"ordering": "partition"}},
+	{"key", 12, true, true, false, harness.M{"ordering": "key", "concurrency": 16}},
+	{"none-reply", 15, false, false, false, harness.M{"ordering": "none", "concurrency": 16, "reply": true}},
+	{"partition-batch", 40, true, true, true, harness.M{"ordering": "partition", "batch": harness.M{"max_records": 20}}},
+	{"key-batch-reply", 25, false, true, false, harness.M{"ordering": "key", "batch": harness.M{"max_records": 5}, "reply": true}},
 }
 
 const fanOut = 2
@@ -78,7 +79,7 @@ func newPipeline(r *run, d design) *pipeline {
 	if d.poisoned {
 		fields["retry"], fields["dead_letter"] = harness.Quickly(3), harness.M{"topic": p.followLetters()}
 	}
-	r.fleet.all[len(r.pipelines)%r.replicas].Subscribe(p.input, r.App(p.webhook), fields)
+	r.fleet.all[len(r.pipelines)%r.replicas].Subscribe(p.input, p.startWebhook(), fields)
 	return p
 }
 

@@ -102,6 +102,8 @@ func (r *run) summary() string {
 	row("inputs\t%d committed and checked, %d aborted", total, r.report.aborted.Load())
 	row("attempts\t%d; failed by %s", r.attempts.Last(), &r.report.misdeeds)
 	row("publishes with a token answered\t%s", &r.report.staged)
+	row("retried by a proxy\t%d deliveries, %d of their publishes, %d publishes of transactions",
+		r.retries.ofDeliveries(), r.retries.publishes.Retries(), r.retries.ofWriters.Retries())
 	row("plain publishes answered\t%s", &r.plain.answers)
 	row("keyed publishes\t%d; their calls answered %s", r.keyed.history.Last(), &r.keyed.answers)
 	row("transactions\t%d; %s", r.writers.history.Last(), &r.writers.ends)

@@ -60,6 +60,7 @@ type run struct {
 	proxy        *harness.Proxy
 	database     *database // nil for a gateway alone
 	fleet        fleet
+	retries      retries
 	pipelines    []*pipeline
 	plain, keyed *publishers
 	writers      *writers
@@ -140,6 +141,7 @@ func newRun(t *testing.T) *run {
 	r.coordinator(r.Admin.FindGroupCoordinators, r.Name())
 	r.proxy = harness.NewProxy(t, r.Brokers)
 	r.startFleet(t)
+	r.startRetries()
 	r.reader = newReader(r)
 	r.plain, r.keyed, r.writers, r.table = newPublishers(r, "plain"), newPublishers(r, "keyed"), newWriters(r), newTable(r)
 	for _, design := range pipelines {
@@ -221,6 +223,7 @@ func (r *run) judge() {
 			r.Errorf("%s took one broker's outage for a cluster too small: .replication.factor%.200s", one.id, advice)
 		}
 	}
+	r.demandRetries()
 	if r.plain.answers.of("200") == 0 {
 		r.Error("no publish was answered 200")
 	}

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/oncehook/oncehook/test/harness"
 )
@@ -45,16 +47,21 @@ func answerWith(status int) func(*run, *harness.Delivery) (int, bool) {
 }
 
 type outputRecord struct {
-	Topic     string `json:"topic"`
-	Partition int32  `json:"partition"`
-	Value     Output `json:"value"`
+	Topic     string        `json:"topic"`
+	Partition int32         `json:"partition"`
+	Value     stampedOutput `json:"value"`
+}
+
+type stampedOutput struct {
+	Output
+
+	At time.Time `json:"at,omitzero"`
 }
 
 // webhook sends each input to both topics, tagged with the attempt, and then may fail.
 func (p *pipeline) webhook(d *harness.Delivery) int {
 	r := p.run
-	p.requests.Add(1)
-	attempt := r.attempts.Begin()
+	attempt, _ := strconv.ParseUint(d.Header.Get(attemptHeader), 10, 64)
 	random := rand.New(rand.NewPCG(r.seed, attempt))
 	outputs, err := p.outputsOf(d, attempt)
 	if err != nil || len(outputs) == 0 {
@@ -99,6 +106,10 @@ func (p *pipeline) webhook(d *harness.Delivery) int {
 }
 
 func (p *pipeline) outputsOf(d *harness.Delivery, attempt uint64) (outputs []outputRecord, err error) {
+	var now time.Time
+	if p.stamped {
+		now = time.Now()
+	}
 	for topic, name := range p.outputs {
 		for i, record := range d.Records {
 			var input inputValue
@@ -107,16 +118,16 @@ func (p *pipeline) outputsOf(d *harness.Delivery, attempt uint64) (outputs []out
 			}
 			outputs = append(outputs, outputRecord{
 				Topic: name, Partition: outputPartition(record.Partition, topic),
-				Value: Output{Offset: record.Offset, ID: input.ID, Attempt: attempt, Index: i, Of: len(d.Records)},
+				Value: stampedOutput{Output{Offset: record.Offset, ID: input.ID, Attempt: attempt, Index: i, Of: len(d.Records)}, now},
 			})
 		}
 	}
 	return outputs, nil
 }
 
-// publishFor goes through any replica, not the one that the delivery names.
+// publishFor goes through a retrying proxy to any replica, not the one that the delivery names.
 func (r *run) publishFor(d *harness.Delivery, body harness.M, headers ...string) harness.Reply {
-	return r.fleet.Call(http.MethodPost, "/v1/records?txn=required", body, append(headers, "X-Txn-Token", d.Token())...)
+	return harness.Send(http.MethodPost, r.retries.publishes.URL+"/v1/records?txn=required", body, append(headers, "X-Txn-Token", d.Token())...)
 }
 
 func (r *run) stage(d *harness.Delivery, outputs []outputRecord, headers ...string) bool {

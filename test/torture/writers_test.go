@@ -98,9 +98,12 @@ func (ws *writers) write(ctx context.Context, random *rand.Rand) {
 		return
 	}
 	w := &writing{ws, ctx, random, ws.history.Begin(publishes * each), "/v1/transactions/" + opened.Get("id")}
-	staged := true
+	staged, publish := true, w.publish
+	if random.IntN(4) == 0 {
+		publish = w.publishWithoutKey
+	}
 	for i := 0; staged && i < publishes; i++ {
-		staged = w.publish(opened.Get("token"), i*each, each)
+		staged = publish(opened.Get("token"), i*each, each)
 	}
 	if staged {
 		plan.follow(w)
@@ -110,14 +113,28 @@ func (ws *writers) write(ctx context.Context, random *rand.Rand) {
 	ws.ends.add(plan.name + ", " + w.awaitEnd())
 }
 
-// publish now and then repeats one that has succeeded.
-func (w *writing) publish(token string, first, count int) (staged bool) {
+func (w *writing) body(first, count int) harness.M {
 	records := make([]harness.M, count)
 	for i := range records {
 		records[i] = harness.M{"topic": pick(w.random, writerTopics...), "key": fmt.Sprint(w.id), "value": publishedValue{w.id, first + i}}
 	}
+	return harness.Records(records...)
+}
+
+// publishWithoutKey goes through a retrying proxy. The app itself may not repeat it, so it aborts after any failure.
+func (w *writing) publishWithoutKey(token string, first, count int) (staged bool) {
+	reply := harness.Send(http.MethodPost, w.retries.ofWriters.URL+"/v1/records", w.body(first, count), "X-Txn-Token", token)
+	if staged = final(reply.Status) && w.granted("publish", reply, http.StatusAccepted); !staged {
+		w.abort()
+	}
+	return staged
+}
+
+// publish now and then repeats one that has succeeded.
+func (w *writing) publish(token string, first, count int) (staged bool) {
+	body := w.body(first, count)
 	for range pick(w.random, 1, 1, 1, 2) {
-		reply := w.insist(http.MethodPost, "/v1/records", harness.Records(records...), "X-Txn-Token", token, "Idempotency-Key", fmt.Sprint(first))
+		reply := w.insist(http.MethodPost, "/v1/records", body, "X-Txn-Token", token, "Idempotency-Key", fmt.Sprint(first))
 		if staged = w.granted("publish", reply, http.StatusAccepted); !staged {
 			break
 		}
