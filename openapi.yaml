@@ -8,7 +8,7 @@ info:
     publishes with that token commits in one Kafka transaction with the offset of the records it was
     handling, or never appears.
 
-    - A JSON route reads its body as UTF-8 JSON whatever the `Content-Type`. A compressed body is refused.
+    - A JSON route reads its body as UTF-8 JSON whatever the `Content-Type`. Only `POST /v1/records` takes gzip.
     - Unknown fields and query parameters are refused, with the nearest known name.
     - In a request a null field counts as left out, except as a record's or header's `value` and in a merge patch.
     - Errors are RFC 9457 problem documents with a stable `code`. An unknown path is 404 `not_found`, and
@@ -47,7 +47,7 @@ paths:
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
-        description: At most `--max-body` bytes (8 MiB).
+        description: "At most `--max-body` bytes (8 MiB), both before and after any `Content-Encoding: gzip` is undone."
         content:
           application/json:
             schema:
@@ -82,7 +82,9 @@ paths:
       operationId: publishRaw
       tags: [publishing]
       summary: Publish one record from bytes
-      description: The body is the value, stored as it comes. Otherwise this is `POST /v1/records`.
+      description: |
+        The body is the value, stored as it comes. A CloudEvent's `ce-` headers and `Content-Type` become the record
+        headers `ce_…` and `content-type`. Otherwise this is `POST /v1/records`.
       security: [{key: []}, {token: []}, {}]
       parameters:
         - name: key
@@ -1509,6 +1511,7 @@ components:
                     topic: {$ref: "#/components/schemas/TopicName"}
                     partition: {type: integer, format: int32, minimum: 0}
                     offset: {type: integer, format: int64, minimum: 0}
+              warnings: {$ref: "#/components/schemas/PublishWarnings"}
           example:
             records: [{topic: invoices, partition: 2, offset: 108}]
     Staged:
@@ -1520,6 +1523,7 @@ components:
             required: [staged]
             properties:
               staged: {type: integer, minimum: 0, description: The records of this publish.}
+              warnings: {$ref: "#/components/schemas/PublishWarnings"}
           example: {staged: 1}
     Subscription:
       description: The subscription, with every default filled in.
@@ -1641,7 +1645,7 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
           example: {title: Conflict, status: 409, code: not_stuck, detail: "partition 1 of orders is stuck on offset 41, not 40"}
     TransactionClosed:
-      description: "`transaction_closed`: the token is empty, unknown or finished. Nothing was written."
+      description: "`transaction_closed`: the token is empty, unknown or finished, or the publish repeats one in its transaction without an `Idempotency-Key`, which aborts it. Nothing was written."
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -2084,6 +2088,10 @@ components:
         topic: {$ref: "#/components/schemas/TopicName"}
         partition: {type: integer, format: int32, minimum: 0}
         offset: {type: integer, format: int64, minimum: 0}
+    PublishWarnings:
+      type: array
+      description: Only from a raw publish whose body was stored unread, though it is compressed, a batch of CloudEvents or in REST Proxy's format.
+      items: {type: string}
     Attempt:
       type: object
       required:
@@ -2097,7 +2105,7 @@ components:
         node: {type: string, description: The replica that made it.}
         records: {type: integer, minimum: 1}
         attempt: {type: integer, minimum: 1}
-        class: {type: string, enum: [done, rejected, unavailable, failed]}
+        class: {type: string, enum: [done, rejected, unavailable, failed, unconfirmed], description: "`unconfirmed`: a retry may have doubled the outputs, so they were discarded and the records delivered again."}
         status: {type: integer, description: 0 without an answer.}
         duration: {type: string}
         answer: {type: string, description: The start of the answer's body.}
