@@ -37,7 +37,7 @@ pack() (
 	name=oncehook_${version}_${GOOS}_$GOARCH
 	echo "$name"
 	go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$scratch/$name/" ./cmd/gateway
-	cp -R LICENSE README.md docs openapi.yaml "$scratch/$name"
+	cp -R LICENSE README.md CHANGELOG.md docs openapi.yaml "$scratch/$name"
 	deploy/notices.sh >"$scratch/$name/THIRD_PARTY_NOTICES"
 	cd "$scratch"
 	if [[ $GOOS == windows ]]; then

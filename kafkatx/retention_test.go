@@ -12,10 +12,10 @@ import (
 )
 
 // produceAged writes one record of 100 kB for each age, given in hours.
-func (r rig) produceAged(name string, ages ...time.Duration) {
+func (r rig) produceAged(name string, ages ...int) {
 	r.Helper()
 	for _, age := range ages {
-		r.Produce(&kgo.Record{Topic: name, Key: []byte("k"), Value: bytes.Repeat([]byte("x"), 100_000), Timestamp: time.Now().Add(-age * time.Hour)})
+		r.Produce(&kgo.Record{Topic: name, Key: []byte("k"), Value: bytes.Repeat([]byte("x"), 100_000), Timestamp: time.Now().Add(-time.Duration(age) * time.Hour)})
 	}
 }
 

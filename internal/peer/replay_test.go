@@ -22,8 +22,16 @@ func TestEachNumberIsAcceptedOnceInAnyOrder(t *testing.T) {
 		number uint64
 		want   bool
 	}{
-		{5, true}, {5, false}, {span - 1, true}, {4, true}, {4, false},
-		{span + 5, true}, {5, false}, {6, false}, {span + 4, true}, {64, true},
+		{5, true},
+		{5, false},
+		{span - 1, true},
+		{4, true},
+		{4, false},
+		{span + 5, true},
+		{5, false},
+		{6, false},
+		{span + 4, true},
+		{64, true},
 	} {
 		if got := w.add(step.number); got != step.want {
 			t.Errorf("step %d: number %d gives %t", i, step.number, got)

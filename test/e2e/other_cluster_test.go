@@ -98,7 +98,7 @@ func TestAnotherClusterBlocksUntilItsOffsetsAreAdopted(t *testing.T) {
 	m.Equal("the cluster before", m.adopt().Get("previous"), "cluster-a")
 	m.ProduceTo(0, harness.Numbered(m.in, 8, 9, 1)...)
 	m.AwaitStatus(m.name, "state", "running")
-	m.ProduceTo(1, harness.Numbered(m.in, 9, 10, 1)...)
+	m.ProduceTo(1, harness.Numbered(m.in, 9, 10, 10)...)
 	m.AwaitCommitted(m.name, 10)
 
 	again := m.adopt()

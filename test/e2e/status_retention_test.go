@@ -20,8 +20,8 @@ func TestStatusWarnsBeforeRetentionByTimeRemovesUndeliveredRecords(t *testing.T)
 			g := harness.New(t).Serve()
 			in := g.Topic(1, "retention.ms=36000000") // 10 hours
 			records := harness.Numbered(in, 0, 5, 1)
-			for i, hours := range []time.Duration{8, 7, 6, 4, 0} {
-				records[i].Timestamp = time.Now().Add(-hours * time.Hour)
+			for i, hours := range []int{8, 7, 6, 4, 0} {
+				records[i].Timestamp = time.Now().Add(-time.Duration(hours) * time.Hour)
 			}
 			g.Produce(records...)
 			name := g.Subscribe(in, g.App(func(*harness.Delivery) int { return 500 }), fields)
