@@ -7,13 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"time"
-)
-
-const (
-	probeTimeout = 5 * time.Second // for a probe's connection, and for its handshake
-	refusalWait  = time.Second     // for a server to close a connection that it refuses
 )
 
 var errNotHTTP1 = errors.New("the webhook's answer is not HTTP/1")
@@ -56,35 +50,6 @@ func handshake(ctx context.Context, conn net.Conn, host string, config *tls.Conf
 		return nil, fmt.Errorf("TLS handshake: %w", err)
 	}
 	return secured, nil
-}
-
-// speaksTLS reports whether an address answers a TLS handshake. Many TLS servers close the connection on plain
-// HTTP, and nothing else tells that from an app that crashed on the record. No request and no certificate is sent.
-func (w *Webhook) speaksTLS(ctx context.Context, address net.Addr) bool {
-	conn, err := w.options.Egress.Dial(ctx, address.Network(), address.String(), probeTimeout)
-	if err != nil {
-		return false
-	}
-	defer conn.Close()
-	_, err = handshake(ctx, conn, w.url.Hostname(), nil, probeTimeout)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return err == nil || untrusted || isAlert(err)
-}
-
-// closesAfterHandshake reports whether an address completes TLS and then closes a connection that carried no request.
-// That is how Node.js refuses a client certificate, so no record can be the cause.
-func (w *Webhook) closesAfterHandshake(ctx context.Context, address net.Addr) bool {
-	conn, err := w.options.Egress.Dial(ctx, address.Network(), address.String(), probeTimeout)
-	if err == nil {
-		conn, err = handshake(ctx, conn, w.url.Hostname(), w.options.TLS, probeTimeout)
-	}
-	if err != nil {
-		return false
-	}
-	defer conn.Close()
-	_ = conn.SetReadDeadline(time.Now().Add(refusalWait))
-	_, err = conn.Read(make([]byte, 1))
-	return !errors.Is(err, os.ErrDeadlineExceeded)
 }
 
 // http1Conn fails a read as soon as the peer's first bytes are not those of an HTTP/1 answer. net/http would

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/oncehook/oncehook/internal/delivery"
@@ -148,3 +149,54 @@ func TestAServerThatClosesOnSeeingTheClientCertificateIsUnavailable(t *testing.T
 	wantAnswer(t, "before any request", attempt(handshakeOnly), subscription.Unavailable, "--webhook-cert")
 	wantAnswer(t, "after the request", attempt(afterRequest("")), subscription.Failed, "broke")
 }
+
+// A proxy that only ends TLS, as a sidecar does, closes each connection after the handshake while its app is down.
+func TestARecordThatCrashesAnAppBehindATLSProxyIsChargedToIt(t *testing.T) {
+	server, client := testTLS()
+	server.ClientAuth = tls.RequireAnyClientCert
+	client.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &server.Certificates[0], nil }
+	var down atomic.Bool
+	address := listen(t, server, func(conn net.Conn) {
+		if _, _ = conn.Write(nil); down.Load() {
+			return
+		}
+		if _, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+			down.Store(true)
+		}
+	})
+	w := newWebhook(t, subscription.Spec{URL: "https://" + address}, Options{TLS: client})
+	wantAnswer(t, "the first crash, which looks like a refusal", w.Handle(t.Context(), oneRecord()), subscription.Unavailable, "--webhook-cert")
+	wantAnswer(t, "while the app is down", w.Handle(t.Context(), oneRecord()), subscription.Unavailable, "--webhook-cert")
+	down.Store(false)
+	wantAnswer(t, "the second crash", w.Handle(t.Context(), oneRecord()), subscription.Failed, "broke")
+}
+
+func TestAPortThatSpeaksBothTLSAndPlainHTTPChargesTheRecord(t *testing.T) {
+	server, _ := testTLS()
+	for answer, class := range map[string]subscription.Class{
+		"": subscription.Failed,
+		"HTTP/1.1 400 Bad Request\r\n\r\nthe link must use HTTPS": subscription.Rejected,
+	} {
+		address := listen(t, nil, func(conn net.Conn) {
+			const tlsHandshake = 22
+			buffered := bufferedConn{conn, bufio.NewReader(conn)}
+			if start, _ := buffered.reader.Peek(1); len(start) == 1 && start[0] == tlsHandshake {
+				_ = tls.Server(buffered, server).Handshake()
+			} else if len(start) == 1 && start[0] == 'P' {
+				afterRequest(answer)(buffered)
+			} else {
+				afterRequest("HTTP/1.1 404 Not Found\r\n\r\n")(buffered)
+			}
+		})
+		if got := deliver(t, subscription.Spec{URL: "http://" + address}); got.Class != class {
+			t.Errorf("%q: got %s, %v; want %s", answer, got.Class, got.Err, class)
+		}
+	}
+}
+
+type bufferedConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }

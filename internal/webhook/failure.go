@@ -26,6 +26,9 @@ var (
 
 // progress is how far a request got.
 type progress struct {
+	id                  string // of the delivery
+	certificateAccepted bool   // by a probe just before the request
+
 	conn      atomic.Pointer[httptrace.GotConnInfo] // nil until connected
 	answering atomic.Bool
 }
@@ -57,7 +60,7 @@ func (w *Webhook) unanswered(ctx context.Context, seen *progress, err error, sen
 		return unavailable(fmt.Errorf("TLS to the webhook failed: %w%s", shown, tlsHint(err)))
 	case !answering && w.isTLSPort(ctx, seen):
 		return unavailable(errTLSPort)
-	case !answering && w.showsCertificate() && w.closesAfterHandshake(ctx, conn.Conn.RemoteAddr()):
+	case !answering && w.refusesCertificate(ctx, seen):
 		return unavailable(errors.New("the webhook closes each connection after the TLS handshake; it may not trust --webhook-cert"))
 	default:
 		return delivery.Answer{Class: subscription.Failed, Err: fmt.Errorf("the connection to the webhook broke: %w", shown)}
@@ -68,13 +71,9 @@ func unavailable(cause error) delivery.Answer {
 	return delivery.Answer{Class: subscription.Unavailable, Err: cause}
 }
 
-// isTLSPort reports whether a request went as plain HTTP to a port that speaks TLS.
+// isTLSPort reports whether a request went as plain HTTP to a port that speaks only TLS.
 func (w *Webhook) isTLSPort(ctx context.Context, seen *progress) bool {
-	return w.url.Scheme == "http" && w.speaksTLS(ctx, seen.conn.Load().Conn.RemoteAddr())
-}
-
-func (w *Webhook) showsCertificate() bool {
-	return w.url.Scheme == "https" && w.options.TLS != nil && w.options.TLS.GetClientCertificate != nil
+	return w.url.Scheme == "http" && w.speaksTLS(ctx, seen.conn.Load().Conn.RemoteAddr()) && !w.speaksPlainHTTP(ctx)
 }
 
 // isBadStatusLine goes by net/http's words, as the error has no exported type. A bad header after a good

@@ -30,15 +30,16 @@ type Options struct {
 
 // Webhook is one subscription's delivery.Handler.
 type Webhook struct {
-	spec    subscription.Spec
-	options Options
-	url     *url.URL
-	header  http.Header // what every request carries
-	pooled  *http.Transport
-	fresh   *http.Transport
-	signer  *signer
-	masker  masker
-	lookups lookup.Set
+	spec     subscription.Spec
+	options  Options
+	url      *url.URL
+	header   http.Header // what every request carries
+	pooled   *http.Transport
+	fresh    *http.Transport
+	signer   *signer
+	masker   masker
+	lookups  lookup.Set
+	refusals refusals
 }
 
 // New makes a webhook with connections of its own, so that it starves no other.
@@ -87,9 +88,9 @@ func (w *Webhook) Handle(ctx context.Context, d delivery.Delivery) delivery.Answ
 }
 
 func (w *Webhook) send(ctx context.Context, request *http.Request, d delivery.Delivery) delivery.Answer {
+	seen := progress{id: d.ID, certificateAccepted: w.acceptsCertificateNow(ctx, d.ID)}
 	ctx, cancel := context.WithTimeout(ctx, w.spec.Timeout)
 	defer cancel()
-	var seen progress
 	transport := w.pooled
 	if d.Afresh {
 		transport = w.fresh
