@@ -56,6 +56,38 @@ func TestKafkaOutageNamesTheBrokerOnlyToAKeyThatMayMonitor(t *testing.T) {
 	r.Equal("the exit code of health", code, 1)
 }
 
+func TestAttemptsAndTransactionsNameTheBrokerOnlyToAKeyThatMayMonitor(t *testing.T) {
+	t.Parallel()
+	g, proxy := serveBehindProxy(t, "--admin-key", apiKey)
+	admin, in, out, all := withKey(g, apiKey), g.Topic(1), g.Topic(1), []string{"*"}
+	team := withNewKey(admin, M{"read": all, "write": all, "manage": all})
+	x := openTransaction(team, nil)
+	x.stage(numbered(out, 0))
+	x.must(200, "prepare", "prepared")
+	delivered, away := make(chan struct{}, 1), make(chan struct{})
+	name := team.Subscribe(in, g.App(func(d *harness.Delivery) int {
+		select {
+		case delivered <- struct{}{}:
+		default:
+		}
+		d.Hold(away)
+		d.Publish(numbered("never-seen", 0))
+		return 200
+	}), nil)
+	g.Produce(harness.Numbered(in, 0, 1, 1)...)
+	harness.Receive(t, "the delivery", delivered)
+
+	proxy.Refuse()
+	g.AwaitHTTP("/readyz", 503)
+	close(away)
+	wantNoAddress(admin, x.ask("commit"), 202, "Kafka")
+	id := team.Must(200, "GET", "/v1/transactions", nil).Get("transactions.0.id")
+	for _, path := range []string{"/v1/subscriptions/" + name + "/attempts", "/v1/transactions", "/v1/transactions/" + id} {
+		g.Until(harness.Patience, "the broker in "+path, func() bool { return strings.Contains(string(admin.Call("GET", path, nil).Body), "127.0.0.1") })
+		wantNoAddress(admin, team.Call("GET", path, nil), 200, "Kafka")
+	}
+}
+
 func TestDatabaseOrReplicaOutageNamesAddressesOnlyToAKeyThatMayMonitor(t *testing.T) {
 	t.Parallel()
 	r := harness.New(t)
