@@ -169,3 +169,12 @@ func (d *directory) silent(id string) bool {
 	}
 	return other.gone
 }
+
+// answered notes that a node runs. One that is cut off from the store has no other way to stop counting as gone.
+func (d *directory) answered(id string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if other, known := d.others[id]; known {
+		d.others[id] = entry{Node: other.Node}
+	}
+}

@@ -132,10 +132,12 @@ func (p *Peers) stayRegistered(ctx context.Context, renew func(context.Context, 
 // probeLegacy finds out whether the legacy replicas that have lost their locks still run.
 // A killed replica's row stays for an hour, and legacy calls must not be accepted for that long.
 func (p *Peers) probeLegacy(ctx context.Context) {
-	doubtful := p.directory.list(func(other entry) bool { return other.Legacy() && !other.Live && !other.gone })
+	doubtful := p.directory.list(func(other entry) bool { return other.Legacy() && !other.Live })
 	for _, reply := range p.hello.askEach(ctx, doubtful, introduction{}) {
 		if reply.Err != nil {
 			p.directory.silent(reply.Node)
+		} else {
+			p.directory.answered(reply.Node)
 		}
 	}
 }

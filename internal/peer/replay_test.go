@@ -3,6 +3,7 @@ package peer
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -90,4 +91,35 @@ func TestLegacyCallIsAcceptedOnlyWhileALegacyReplicaRuns(t *testing.T) {
 		}
 	}
 	t.Fatal("the row of a killed legacy replica keeps legacy calls open")
+}
+
+func TestLegacyReplicaWithoutItsLockIsAcceptedAgainOnceItAnswers(t *testing.T) {
+	secret := signer{[]byte("secret")}
+	var answering atomic.Bool
+	old := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		question, _ := io.ReadAll(r.Body)
+		if c, err := secret.verify(r.Header, "hello "+string(question)); err == nil && answering.Load() {
+			c.signAnswer(w.Header(), "{}")
+			_, _ = io.WriteString(w, "{}")
+		}
+	}))
+	defer old.Close()
+	p := Start(Config{
+		Self: "new", Incarnation: node.NewIncarnation(), Secret: secret.secret, Log: slog.New(slog.DiscardHandler),
+		Nodes: func(context.Context) ([]node.Node, error) {
+			return []node.Node{{ID: "old", URL: old.URL, Incarnation: "oncehook node AAAA"}}, nil
+		},
+		Inventory: func(context.Context, int64) (node.Inventory, error) { return node.Inventory{}, nil },
+	})
+	defer p.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	for _, runs := range []bool{false, true} {
+		answering.Store(runs)
+		for accepted := !runs; accepted != runs; accepted = p.accept(t.Context(), call{secret, "new", "NONCE"}) == nil {
+			if !sleep.For(ctx, 20*time.Millisecond) {
+				t.Fatalf("the replica answers: %t; its calls are accepted: %t", runs, accepted)
+			}
+		}
+	}
 }
