@@ -26,6 +26,7 @@ type output struct {
 
 // produceRequest is the next batch of some runs that have one leader.
 type produceRequest struct {
+	address        string
 	runs           []*run
 	bytes, records int
 	err            error // the connection's
@@ -104,7 +105,7 @@ func (o *output) round(ctx context.Context) error {
 			return err
 		}
 		if byLeader[address] == nil {
-			byLeader[address] = new(produceRequest)
+			byLeader[address] = &produceRequest{address: address}
 		}
 		run.err = nil
 		byLeader[address].add(run, o.maxRequestBytes)
@@ -147,12 +148,27 @@ func (o *output) learnLimit(ctx context.Context, requests map[string]*produceReq
 			largest = request
 		}
 	}
-	if !limit.closed(largest.bytes, largest.records, time.Now()) {
+	if largest.bytes <= minRequestBytes {
+		return nil
+	}
+	limit.closed(largest.bytes, time.Now())
+	if largest.records > 1 || !o.closedForSize(ctx, largest) || !limit.closedOnOne(largest.bytes) {
 		return nil
 	}
 	return largest.runs[0].blame(problem.New(problem.TooLarge,
 		"Kafka keeps closing the connection on a record of about %d bytes for topic %q; see the broker's socket.request.max.bytes, or the service's limit on a request",
 		largest.bytes, largest.runs[0].Topic))
+}
+
+// closedForSize reports whether the broker hung up on a request, and then answers one without records.
+// A fault of the network or the broker fails both, and must not be blamed on a record.
+func (o *output) closedForSize(ctx context.Context, request *produceRequest) bool {
+	if !hungUp(request.err) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	return o.produce(ctx, request.address, nil) == nil
 }
 
 // produce sends each run's next batch and leaves the result in the run. It returns only the connection's error.

@@ -31,18 +31,16 @@ func (l *requestLimit) at(now time.Time) int {
 	return math.MaxInt
 }
 
-// closed notes a request whose connection closed, and reports whether its only record is to blame.
-func (l *requestLimit) closed(bytes, records int, now time.Time) (blame bool) {
-	if bytes <= minRequestBytes {
-		return false
-	}
+// closed notes a request whose connection closed.
+func (l *requestLimit) closed(bytes int, now time.Time) {
 	if !now.Before(l.until) {
 		*l = requestLimit{bytes: math.MaxInt}
 	}
 	l.bytes, l.until = min(l.bytes, max(bytes/2, minRequestBytes)), now.Add(limitLifetime)
-	if records > 1 {
-		return false
-	}
+}
+
+// closedOnOne follows closed for a request with a single record, and reports whether that record is to blame.
+func (l *requestLimit) closedOnOne(bytes int) (blame bool) {
 	if l.loneCloses == 0 || bytes < l.loneBytes {
 		l.loneBytes, l.loneCloses = bytes, 0
 	}

@@ -81,7 +81,7 @@ func TestConnectionsThatCloseByChanceBlameNoRecord(t *testing.T) {
 			r := newRig(t)
 			out, proxy, requests := r.Topic(1), harness.NewProxy(t, r.Brokers), 0
 			proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
-				if request.Key != kmsg.Produce {
+				if request.Key != kmsg.Produce || request.Size() < c.size {
 					return harness.Fault{}
 				}
 				requests++
@@ -95,10 +95,47 @@ func TestConnectionsThatCloseByChanceBlameNoRecord(t *testing.T) {
 	}
 }
 
+func TestFaultOfTheNetworkOrABrokerBlamesNoLargeRecord(t *testing.T) {
+	const size = 300_000
+	for name, fault := range map[string]func(*Cluster, harness.KafkaRequest) harness.Fault{
+		"every produce request is lost": func(*Cluster, harness.KafkaRequest) harness.Fault {
+			return harness.Fault{LoseRequest: true}
+		},
+		"the gateway gives up on a frozen broker": func(c *Cluster, request harness.KafkaRequest) harness.Fault {
+			if request.Size() < size {
+				return harness.Fault{}
+			}
+			for _, e := range c.pool.allEndpoints() {
+				c.abandon(e.address)
+			}
+			return harness.Fault{Swallow: true}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			out, proxy := r.Topic(1), harness.NewProxy(t, r.Brokers)
+			p := r.producer(r.through(proxy, out))
+			proxy.Apply(func(request harness.KafkaRequest) harness.Fault {
+				if request.Key != kmsg.Produce {
+					return harness.Fault{}
+				}
+				return fault(p.cluster, request)
+			})
+			records := sized(out, size)
+			if err := r.commitWithin(closesToBlame+1, p, records); !unanswered(err) {
+				t.Fatalf("the transaction ended with %v, want the connection's error", err)
+			}
+			proxy.Heal()
+			r.mustCommit(p, Transaction{Records: records})
+			r.inPlace(out, records)
+		})
+	}
+}
+
 func TestLearntRequestLimitIsForgotten(t *testing.T) {
 	var limit requestLimit
 	now := time.Now()
-	limit.closed(1_000_000, 2, now)
+	limit.closed(1_000_000, now)
 	if during, after := limit.at(now), limit.at(now.Add(limitLifetime)); during != 500_000 || after != math.MaxInt {
 		t.Errorf("the limit is %d and later %d, want half the request and later none", during, after)
 	}
