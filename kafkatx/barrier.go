@@ -47,7 +47,11 @@ func (b *barrier) findGroup(ctx context.Context, address string) error {
 		if b.group == "" {
 			b.group = prefix + ".oncehook-barrier." + rand.Text()
 		}
-		if found, err := b.cluster.coordinator(ctx, groupKey(b.group)); err != nil || found == address {
+		found, err := b.cluster.coordinator(ctx, groupKey(b.group))
+		if codeOf(err) == sarama.ErrConsumerCoordinatorNotAvailable { // its broker may be down for long, so the next try takes another
+			b.group = ""
+		}
+		if err != nil || found == address {
 			return err
 		}
 		b.cluster.forgetCoordinator(groupKey(b.group))

@@ -185,6 +185,25 @@ func TestBarrierThatIsDeniedNamesTheACLAndUsesOneID(t *testing.T) {
 	s.Equal("transactional ids", len(listed), 2)
 }
 
+// Another partition of the offsets log can be without a leader while the group's own is well.
+func TestBarrierPassesOverAGroupThatHasNoCoordinator(t *testing.T) {
+	s := newCommitter(t, kversion.V3_9_0())
+	s.abortAt(0, 9)
+	var orphan string
+	s.answerWith(kmsg.FindCoordinator, func(request kmsg.Request) kmsg.Response {
+		find, _ := request.(*kmsg.FindCoordinatorRequest)
+		if orphan == "" && strings.Contains(find.CoordinatorKey, "oncehook-barrier") {
+			orphan = find.CoordinatorKey
+		}
+		if find.CoordinatorKey != orphan {
+			return nil
+		}
+		return &kmsg.FindCoordinatorResponse{ErrorCode: kerr.CoordinatorNotAvailable.Code, NodeID: -1, Port: -1}
+	})
+	s.mustCommitAt(0, 1)
+	s.wantResumption(1, 0)
+}
+
 func TestWhatCommitsCostBeyondTheirOwnRequests(t *testing.T) {
 	for name, c := range map[string]struct {
 		version                 *kversion.Versions
