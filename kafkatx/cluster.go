@@ -97,7 +97,7 @@ func Connect(config Config) (*Cluster, error) {
 func (c *Cluster) Close() {
 	c.stop()
 	c.watching.Wait()
-	c.pool.cutAll()
+	c.pool.close()
 }
 
 // TransactionTimeout is the longest that a commit may take.

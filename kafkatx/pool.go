@@ -26,6 +26,7 @@ type pool struct {
 
 	mu        sync.Mutex
 	endpoints map[string]*endpoint // by address
+	closed    bool
 }
 
 // endpoint is the connections to one broker, and the requests that wait for one. The pool's mutex guards it.
@@ -123,6 +124,10 @@ func (p *pool) borrow(ctx context.Context, lane lane, address string) (*connecti
 		return nil, context.Cause(ctx)
 	}
 	p.mu.Lock()
+	if p.closed {
+		p.mu.Unlock()
+		return nil, net.ErrClosed
+	}
 	e := p.endpoints[address]
 	if e == nil {
 		e = &endpoint{address: address, lent: map[*connection]struct{}{}}
@@ -251,8 +256,11 @@ func (p *pool) cut(address string) {
 	p.closeIdle(e, time.Now())
 }
 
-// cutAll also waits for the dials to end.
-func (p *pool) cutAll() {
+// close cuts every broker for good, and waits for the dials to end.
+func (p *pool) close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
 	for _, e := range p.allEndpoints() {
 		p.cut(e.address)
 	}

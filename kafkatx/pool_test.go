@@ -21,7 +21,7 @@ func (r rig) newPool(security Security) *pool {
 	settings := sarama.NewConfig()
 	settings.Version = sarama.V4_0_0_0
 	p := newPool(settings, security)
-	r.Cleanup(p.cutAll)
+	r.Cleanup(p.close)
 	return p
 }
 
@@ -139,6 +139,15 @@ func TestCutEndsTheWaitForAConnection(t *testing.T) {
 	r.awaitWaiters(1)
 	r.cut(r.Brokers)
 	r.Equal("closed", errors.Is(harness.Receive(t, "the request to fail", done), net.ErrClosed), true)
+}
+
+// A request that outlives the drain timeout retries while the cluster closes, and its dials would hold that up.
+func TestClosedClusterOpensNoConnection(t *testing.T) {
+	r := newFakeRig(t)
+	c := r.connect()
+	c.Close()
+	r.Equal("closed", errors.Is(c.refresh(t.Context()), net.ErrClosed), true)
+	r.Equal("connections", c.pool.openConnections(), 0)
 }
 
 func TestCommitDoesNotWaitOutTheQuotaOfCreateTopics(t *testing.T) {
