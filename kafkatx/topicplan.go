@@ -146,7 +146,7 @@ func (p *topicPlan) preferences(replicas int16) []topic.Preference {
 		if at < 0 {
 			at = len(preference.Values)
 		}
-		all[i].Values = slices.Insert(slices.Clone(preference.Values), at, "")
+		all[i].Values = slices.Insert(slices.Clone(preference.Values), max(at, 1), "")
 	}
 	return all
 }

@@ -37,7 +37,7 @@ type Request struct {
 }
 
 // Preference is a setting for which a topic takes less if the cluster refuses the best value.
-// The cluster's default is the last resort, and wins over any number that is lower.
+// The cluster's default is the last resort, but comes before a second choice that is lower.
 type Preference struct {
 	Setting string
 	Values  []string // the best first
