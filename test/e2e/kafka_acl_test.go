@@ -244,16 +244,16 @@ func useEverything(s principal) {
 	s.Subscribe(s.in, s.App(func(*harness.Delivery) int { return 200 }), M{"group": s.group})
 	s.Until(harness.Patience, "the named group to commit", func() bool { return s.GroupCommitted(s.group) == 2 })
 
-	s.Must(201, "PUT", pricesPath, M{"topic": s.in, "check": "value.n == 0", "dead_letter": M{}})
+	s.Must(201, "PUT", pricesPath, M{"topic": s.in, "check": "value.n == 1", "dead_letter": M{}})
 	s.AwaitHTTP(pricesPath+"/record?key=k0", 200)
 	s.Until(harness.Patience, "the table's dead letter", func() bool {
-		return s.Call("GET", pricesPath+"/dead-letters", nil).Get("records.0.value.n") == "1"
+		return s.Call("GET", pricesPath+"/dead-letters", nil).Get("records.0.value.n") == "0"
 	})
 	app := newInbox(s.Rig, acknowledge)
 	looker := s.Subscribe(s.in, app.URL, lookingUp("'k0'", nil))
-	s.Equal("the lookup", app.await(1)[0].Get("records.0.lookups.price.value.n"), 0)
+	s.Equal("the lookup", app.await(1)[0].Get("records.0.lookups.price.value.n"), 1)
 	s.Must(204, "DELETE", "/v1/subscriptions/"+looker, nil)
-	s.Must(200, "PUT", pricesPath, M{"topic": s.in, "check": "value.n == 1", "dead_letter": M{"topic": s.out}})
+	s.Must(200, "PUT", pricesPath, M{"topic": s.in, "check": "value.n == 0", "dead_letter": M{"topic": s.out}})
 	s.Await(s.out, 6)
 	s.Must(204, "DELETE", pricesPath, nil)
 
