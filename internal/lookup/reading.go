@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/oncehook/oncehook/internal/problem"
-	"github.com/oncehook/oncehook/internal/record"
 	"github.com/oncehook/oncehook/internal/rows"
 	"github.com/oncehook/oncehook/internal/table"
 	"github.com/oncehook/oncehook/kafkatx"
@@ -26,6 +25,7 @@ type reading struct {
 	leaderEpochs map[int32]kafkatx.LeaderEpoch // of next
 	expired      []int64                       // by partition: retention has removed the records before these offsets
 	expiryDue    bool                          // and the rows may still hold some of them
+	outdated     outdatedRows
 }
 
 // run returns why the rows can serve no more.
@@ -57,6 +57,9 @@ func (r *reading) run(ctx context.Context) error {
 			if err == nil {
 				err = r.expire()
 			}
+			if err == nil {
+				err = r.dropCompacted(ctx)
+			}
 		}
 		if err == nil {
 			err = r.tidy(ctx)
@@ -83,6 +86,7 @@ func (r *reading) begin(ctx context.Context) error {
 	}
 	r.topicID, r.stalls = info.ID, map[int32]error{}
 	r.leaderEpochs, r.expired = map[int32]kafkatx.LeaderEpoch{}, slices.Clone(r.starts)
+	r.outdated.byPartition = map[int32]map[string]outdatedRow{}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.rows, r.next = rows.New(), slices.Clone(r.starts)
@@ -121,16 +125,15 @@ func (r *reading) take(s step) error {
 	if s.Start > r.expired[s.partition] {
 		r.expired[s.partition], r.expiryDue = s.Start, true
 	}
-	keyed := slices.DeleteFunc(s.Records, func(r record.Record) bool { return r.Key == nil })
-	for i := range keyed {
-		// A bad row acts as a tombstone. Compaction removes the good row before it, so a copy that starts later could not keep that row.
-		if row := &keyed[i]; r.check.Fault(row) != nil {
-			row.Value, row.Headers = nil, nil
+	var bad []int
+	for i := range s.Records {
+		if r.check.Fault(&s.Records[i]) != nil {
+			bad = append(bad, i)
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.rows.Put(keyed...); err != nil {
+	if err := r.put(s.partition, s.Records, bad); err != nil {
 		return r.starved(err)
 	}
 	r.next[s.partition] = s.Next

@@ -140,18 +140,45 @@ func (r *Rows) Expire(before []int64) error {
 		if int(own.partition) >= len(before) || own.offset >= before[own.partition] {
 			continue
 		}
-		_, rival := r.find(s.hash, own.key, own.partition)
-		if r.count(own, rival, -1); rival.isRow() {
-			r.keys++
-		}
-		r.index.remove(at)
-		r.log.release(s.place)
+		r.remove(s.hash, own.key, own.partition)
 		at-- // another may have moved here
 	}
 	if err := r.index.fit(); err != nil {
 		return err
 	}
 	return r.clean()
+}
+
+// Offset is that of the row which a key has in one partition.
+func (r *Rows) Offset(key []byte, partition int32) (offset int64, found bool) {
+	at, _ := r.find(r.hash(key), key, partition)
+	if at < 0 || !r.index.at(at).taken() {
+		return 0, false
+	}
+	own := decode(r.log.read(r.index.at(at).place))
+	return own.offset, own.isRow()
+}
+
+// Remove forgets what a key has in one partition. Errors are as Put's.
+func (r *Rows) Remove(key []byte, partition int32) error {
+	r.remove(r.hash(key), key, partition)
+	if err := r.index.fit(); err != nil {
+		return err
+	}
+	return r.clean()
+}
+
+func (r *Rows) remove(hash uint32, key []byte, partition int32) {
+	at, rival := r.find(hash, key, partition)
+	if at < 0 || !r.index.at(at).taken() {
+		return
+	}
+	place := r.index.at(at).place
+	if r.count(decode(r.log.read(place)), rival, -1); rival.isRow() {
+		r.keys++
+	}
+	r.index.remove(at)
+	r.log.release(place)
 }
 
 func (r *Rows) hasRow(hash uint32, key []byte) bool {

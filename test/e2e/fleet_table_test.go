@@ -60,8 +60,8 @@ func TestEachBadRowIsDeadLetteredOnceByTwoReplicasThatRestart(t *testing.T) {
 	}
 	a.Equal("letters", a.letters(int64(written)), odd)
 	for _, replica := range []*tabled{a, b} {
-		replica.Equal("keys whose last row is good, and bad", replica.numbers("k23", "k24"), []int{written - 2, 404})
-		replica.await("keys", keys/2)
+		replica.Equal("the last good rows", replica.numbers("k23", "k24"), []int{written - 2, written - 1 - keys})
+		replica.await("keys", keys)
 	}
 }
 

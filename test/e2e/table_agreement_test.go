@@ -12,16 +12,24 @@ func TestCopyThatStartsAfterCompactionAgreesAboutABadRowsKey(t *testing.T) {
 	t.Parallel()
 	s := newTabled(harness.NewFake(t).Serve(), 1)
 	s.rows = s.Topic(1, "cleanup.policy=compact")
-	for _, row := range [][2]string{{"a", `{"n":1}`}, {"a", `{"n":-1}`}, {"b", `{"n":2}`}} {
-		s.Produce(s.row(row[0], row[1]))
+	write := func(rows ...[2]string) {
+		for _, row := range rows {
+			s.Produce(s.row(row[0], row[1]))
+		}
 	}
+	write([2]string{"a", `{"n":1}`}, [2]string{"b", `{"n":2}`}, [2]string{"c", `{"n":3}`}, [2]string{"d", `{"n":4}`},
+		[2]string{"b", `{"n":-2}`}, [2]string{"d", `{"n":-4}`}, [2]string{"c", `{"n":-3}`}, [2]string{"d", `{"n":5}`}, [2]string{"e", `{"n":6}`})
 	s.put(201, M{"check": "value.n > 0"})
-	running := s.numbers("a", "b")
+	s.Equal("rows before compaction", s.numbers("a", "b", "c", "d"), "[1 2 3 5]")
 	s.Fake.Compact()
-	s.Equal("the compacted topic", harness.Ns(s.Read(s.rows)), "[-1 2]")
+	write([2]string{"a", `{"n":-1}`})
+	s.Equal("the compacted topic", harness.Ns(s.Read(s.rows)), "[1 -2 -3 5 6 -1]")
+	s.await("lag", 0)
+	s.await("keys", 3)
+	running := s.numbers("a", "b", "c", "d")
 	s.Kill()
 	s.Start()
-	s.Equal("rows before and after a restart", [][]string{running, s.numbers("a", "b")}, "[[404 2] [404 2]]")
+	s.Equal("rows before and after a restart", [][]string{running, s.numbers("a", "b", "c", "d")}, "[[1 404 404 5] [1 404 404 5]]")
 }
 
 func TestRowsLeaveARunningCopyWhenRetentionRemovesThem(t *testing.T) {

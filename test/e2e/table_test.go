@@ -153,12 +153,12 @@ func TestTableOfADeletedTopicIsBlockedAndStartsAgainWithTheNewOne(t *testing.T) 
 	s.Equal("after", []any{s.numbers("old", "new"), s.letters(3)}, "[[404 3] [-2 -1]]")
 }
 
-func TestBadRowsRemoveTheirKeysRowAndAreDeadLetteredOnce(t *testing.T) {
+func TestBadRowsLeaveTheTableAsItWasAndAreDeadLetteredOnce(t *testing.T) {
 	s := startTabled(t, 1)
 	s.Produce(s.row("a", `{"n":1,"ok":true}`), s.row("a", `{"n":2,"ok":false}`), s.row("a", `{"n":3}`),
 		&kgo.Record{Topic: s.rows, Value: []byte(`{"n":4,"ok":true}`)}, s.row("b", `{"n":5,"ok":true}`), s.row("b", ""))
 	s.put(201, M{"check": "value.ok"})
-	s.Equal("rows and letters", []any{s.numbers("a", "b"), s.letters(6)}, "[[404 404] [2 3 4]]")
+	s.Equal("rows and letters", []any{s.numbers("a", "b"), s.letters(6)}, "[[1 404] [2 3 4]]")
 	for i, cause := range []string{"the check is false", "the check failed: no such key: ok", "the record has no key"} {
 		s.Equal("headers", errorFields(s.Read(s.dead)[i], "table", "topic", "partition", "offset", "attempts", "status", "message"),
 			[]any{"prices", s.rows, 0, i + 1, 1, 0, cause})
@@ -169,12 +169,12 @@ func TestBadRowsRemoveTheirKeysRowAndAreDeadLetteredOnce(t *testing.T) {
 	s.Equal("the letters of a subscription by the same name", s.Must(200, "GET", "/v1/subscriptions/prices/dead-letters", nil).Get("records"), "[]")
 	awaitMetric(s.Gateway, series("dead_letters_total", "prices"), 0)
 	awaitMetric(s.Gateway, `oncehook_dead_letters_total{table="prices"}`, 3)
-	awaitMetric(s.Gateway, `oncehook_table_keys{table="prices"}`, 0)
+	awaitMetric(s.Gateway, `oncehook_table_keys{table="prices"}`, 1)
 
 	s.Kill()
 	s.Start()
 	s.Produce(harness.Numbered(s.rows, 10, 60, 1)...) // more in a row than a subscription's max_consecutive
-	s.Equal("after a crash", []any{s.numbers("a"), s.letters(56)}, []any{"[404]", append([]int{2, 3, 4}, upTo(60)[10:]...)})
+	s.Equal("after a crash", []any{s.numbers("a"), s.letters(56)}, []any{"[1]", append([]int{2, 3, 4}, upTo(60)[10:]...)})
 }
 
 func TestTableWhoseLettersAreHeldIsBlockedAndStillLookedUp(t *testing.T) {
