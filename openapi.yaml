@@ -2126,7 +2126,7 @@ components:
           type: [string, "null"]
           minLength: 1
           maxLength: 4096
-          description: A CEL expression, as a subscription's `filter`. A record for which it is false or fails is dead-lettered, and removes its key's row. Tombstones are not checked.
+          description: A CEL expression, as a subscription's `filter`. A record for which it is false or fails is dead-lettered, and leaves the table as it was. Tombstones are not checked.
         dead_letter:
           type: [object, "null"]
           properties:

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/oncehook/oncehook/internal/problem"
 	"github.com/oncehook/oncehook/internal/subscription"
 	"github.com/oncehook/oncehook/internal/topic"
 	"github.com/oncehook/oncehook/internal/window"
@@ -46,6 +47,7 @@ func (e *Engine) committedByAnother(stored kafkatx.Offset) bool {
 }
 
 // startEmptyAdopted gives offset 0 to the adopted partitions that have never held a record. A mirror copies no offset for those.
+// A topic in which the group has no offset at all may be empty only because the mirror has yet to fill it.
 func (e *Engine) startEmptyAdopted(ctx context.Context, group *kafkatx.Session, offsets map[topic.Partition]kafkatx.Offset) error {
 	unplaced := slices.DeleteFunc(slices.Clone(group.Partitions), func(p topic.Partition) bool {
 		_, found := offsets[p]
@@ -54,13 +56,34 @@ func (e *Engine) startEmptyAdopted(ctx context.Context, group *kafkatx.Session, 
 	if len(unplaced) == 0 {
 		return nil
 	}
+	mirrored, err := e.topicsWithOffsets(ctx)
+	if err != nil {
+		return err
+	}
 	ends, err := e.shared.Cluster.Locate(ctx, unplaced, kafkatx.Latest, false)
 	for p, end := range ends {
-		if end == 0 {
+		if end == 0 && mirrored[p.Topic] {
 			offsets[p] = kafkatx.Offset{Partition: p}
 		}
 	}
 	return err
+}
+
+func (e *Engine) topicsWithOffsets(ctx context.Context) (map[string]bool, error) {
+	var partitions []topic.Partition
+	for _, name := range e.sub.Topics {
+		info, err := e.shared.Cluster.Topic(ctx, name)
+		if err != nil && !problem.Is(err, problem.TopicNotFound) {
+			return nil, err
+		}
+		partitions = append(partitions, topic.Partitions(name, info.Partitions)...)
+	}
+	offsets, err := e.shared.Cluster.GroupOffsets(ctx, e.sub.Group, partitions)
+	topics := map[string]bool{}
+	for p := range offsets {
+		topics[p.Topic] = true
+	}
+	return topics, err
 }
 
 func (s *session) newPartition(id topic.Partition, stored kafkatx.Offset, found bool, rules window.Rules) *partition {

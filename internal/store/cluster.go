@@ -26,14 +26,17 @@ func clusterID(ctx context.Context, from querier) (string, error) {
 }
 
 // OffsetTopics returns the topics in which the store holds offsets, and whether anything still goes on from those offsets:
-// a subscription, a table or a marker that is not settled.
+// a subscription, a table or a marker that is not settled. The markers' topic is returned only if there is no other:
+// publishes go on in any cluster, so a marker does not show where the other offsets come from.
 func (s *Store) OffsetTopics(ctx context.Context) (topics []TopicRef, inUse bool, err error) {
 	err = s.read(ctx, func(ctx context.Context) error {
 		topics, err = collect(ctx, s.db, func(rows *sql.Rows) (t TopicRef, err error) {
 			err = rows.Scan(&t.Name, &t.ID)
 			return t, err
-		}, `SELECT topic, topic_id FROM origins UNION SELECT topic, topic_id FROM table_origins
-			UNION SELECT topic, topic_id FROM spans UNION SELECT topic, topic_id FROM markers WHERE NOT committed`)
+		}, `WITH positions AS (
+				SELECT topic, topic_id FROM origins UNION SELECT topic, topic_id FROM table_origins UNION SELECT topic, topic_id FROM spans)
+			SELECT topic, topic_id FROM positions
+			UNION SELECT topic, topic_id FROM markers WHERE NOT committed AND NOT EXISTS (SELECT 1 FROM positions)`)
 		if err != nil {
 			return err
 		}

@@ -39,3 +39,15 @@ func TestAdoptionOutranksEveryStoredOffsetAndRestartsEveryEngine(t *testing.T) {
 		}
 	}
 }
+
+func TestOffsetTopicsAreThoseOfTheStoredOrigins(t *testing.T) {
+	for store := range backends(t) {
+		orders := origin("orders", 0, 5)
+		must(t, store.Save(t.Context(), sample("billing"), origins(orders)))
+		topics, inUse, err := store.OffsetTopics(t.Context())
+		must(t, err)
+		if len(topics) != 1 || topics[0] != (TopicRef{"orders", orders.TopicID}) || !inUse {
+			t.Errorf("got %v, in use: %t", topics, inUse)
+		}
+	}
+}

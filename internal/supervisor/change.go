@@ -146,7 +146,11 @@ func (s *Supervisor) Delete(ctx context.Context, name string, allow func(subscri
 	if err := s.applyEverywhere(ctx, name, s.patience(true)); err != nil || !deleted.OwnsGroup {
 		return err
 	}
-	if err := s.deleteGroup(ctx, deleted.Group); err != nil {
+	// On another cluster the group is not the subscription's, and its deletion would leave the real one unnoticed.
+	if err = s.checkSameCluster(ctx); err == nil {
+		err = s.deleteGroup(ctx, deleted.Group)
+	}
+	if err != nil {
 		s.Log.Warn("the group remains until it expires or its name is used again", "group", deleted.Group, "error", err)
 	}
 	return nil

@@ -31,6 +31,19 @@ func (s *Supervisor) checkCluster(ctx context.Context) error {
 	return err
 }
 
+// checkSameCluster is checkCluster, but never stores the connected cluster's id.
+func (s *Supervisor) checkSameCluster(ctx context.Context) error {
+	connected, err := s.Cluster.ID(ctx)
+	if err != nil {
+		return err
+	}
+	stored, err := s.Store.ClusterID(ctx)
+	if err == nil && stored != connected {
+		return subscription.OtherCluster(stored, connected)
+	}
+	return err
+}
+
 // identifyCluster reports whether the store now names a cluster. No engine reads until it does.
 func (s *Supervisor) identifyCluster(ctx context.Context) bool {
 	_, _, err := s.clusters(ctx)

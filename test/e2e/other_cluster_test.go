@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"database/sql"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -121,13 +122,14 @@ func TestAdoptedPartitionWithoutAnOffsetWaitsForASeek(t *testing.T) {
 	m.drain()
 	m.restartOn(m.b, func() { m.copyTopic(m.out, 1) })
 	m.adopt()
-	m.copyTopic(m.in, 1) // a topic that is mirrored late is no new topic either
+	m.CreateTopic(m.in, 1) // a topic that is mirrored late is no new topic either, though it is empty at first
 	m.Eventually(func() error {
 		if reason := m.Status(m.name).Get("partitions.0.blocked_on.error"); !strings.Contains(reason, "no offset in the cluster that was adopted") {
 			return errors.New(reason)
 		}
 		return nil
 	})
+	m.ProduceTo(0, m.a.Settled(m.in)...)
 	m.pause()
 	m.Must(200, "POST", m.path("/seek"), M{"to": "latest"})
 	m.resume()
@@ -245,6 +247,44 @@ func TestDatabaseWithoutAClusterIDKnowsItsClusterByItsTopics(t *testing.T) {
 	m.feed(1)
 	m.drain()
 	m.Equal("deliveries", m.app.numbers(), upTo(3))
+}
+
+// Publishes go on while the subscriptions are blocked, so a marker may name a topic of the new cluster.
+func TestMarkerOfTheNewClusterDoesNotPassItOffAsTheOldOne(t *testing.T) {
+	m := startMirror(t)
+	m.subscribe(nil)
+	m.feed(2)
+	m.drain()
+	m.restartOn(m.b, func() {
+		m.copyTopic(m.in, 1, m.Group(m.name))
+		m.copyTopic(m.out, 1)
+		topics, err := m.b.Admin.ListTopics(t.Context(), m.out)
+		m.OK(err)
+		id := topics[m.out].ID
+		db, err := sql.Open("sqlite", filepath.Join(m.Dir, "gateway.db"))
+		m.OK(err)
+		_, err = db.ExecContext(t.Context(), `UPDATE kafka_cluster SET id = '';
+			INSERT INTO markers VALUES (zeroblob(16), $1, $2, 0, 0, 0, 0, 0, 1 << 60)`, m.out, base64.RawURLEncoding.EncodeToString(id[:]))
+		m.OK(errors.Join(err, db.Close()))
+	})
+	m.Equal("the cluster before", m.adopt().Get("previous"), "(unknown)")
+	m.feed(1)
+	m.drain()
+	m.Equal("deliveries", m.app.numbers(), upTo(3))
+}
+
+func TestSubscriptionDeletedOnTheWrongClusterLeavesNoOffsetsToItsNamesake(t *testing.T) {
+	m := startMirror(t)
+	m.subscribe(nil)
+	m.feed(2)
+	m.drain()
+	m.restartOn(m.b, func() { m.feed(1) })
+	m.Must(204, "DELETE", m.path(""), nil)
+	m.restartOn(m.a, func() {})
+	m.subscribe(M{"start": "latest"})
+	m.feed(1)
+	m.drain()
+	m.Equal("deliveries", m.app.numbers(), "[0 1 3]")
 }
 
 // A mirror that reads uncommitted records, as MirrorMaker 2 does by default, copies an aborted marker as an ordinary record.
