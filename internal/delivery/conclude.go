@@ -46,6 +46,7 @@ func (s *session) conclude(j job, r *result, now time.Time) {
 		p.window.Split(entry, r.Fits)
 		return
 	case len(entry.Records) > 1 && (r.Fits > 0 || s.exhausted(j, r)):
+		entry.Err = r.Err
 		p.split(entry, cmp.Or(r.Fits, len(entry.Records)/2))
 	default:
 		until := s.spend(p, entry, j.attempt, r.Err, now)
@@ -90,14 +91,16 @@ func (s *session) exhausted(j job, r *result) bool {
 // attemptsAllowed is one for a part of a batch, unless it is a single record.
 func (s *session) attemptsAllowed(entry *window.Entry) int {
 	if entry.Part && len(entry.Records) > 1 {
-		return 1
+		return entry.Excused + 1
 	}
-	return s.sub.Retry.MaxAttempts
+	return entry.Excused + s.sub.Retry.MaxAttempts
 }
 
 func (p *partition) split(entry *window.Entry, count int) {
 	first, second := p.window.Split(entry, count)
+	owed := errors.Is(entry.Err, errNothingRepublished)
 	first.Part, second.Part = true, true
+	first.OwesOutputs, second.OwesOutputs = owed, owed
 }
 
 // spend counts a failed attempt, and returns when to make the next.

@@ -16,7 +16,8 @@ var (
 
 // requireOutputs fails a confirming delivery that has no outputs, as committing it would lose the discarded ones.
 func (s *session) requireOutputs(j job, r *result) {
-	if r.Class == subscription.Done && j.entry.Confirmation.Begun() && len(r.outputs.Records) == 0 {
+	owed := j.entry.Confirmation.Begun() || j.entry.OwesOutputs
+	if r.Class == subscription.Done && owed && len(r.outputs.Records) == 0 {
 		s.discard(r, subscription.Failed, errNothingRepublished)
 	}
 }
@@ -26,9 +27,11 @@ func (s *session) confirm(j job, r *result) {
 	if r.Class != subscription.Done {
 		return
 	}
+	j.entry.Excused = 0
 	switch j.partition.window.Habit.Judge(&j.entry.Confirmation, r.repeats, len(j.entry.Records), len(r.outputs.Records)) {
 	case staging.DeliverAgain:
 		s.discard(r, subscription.Unconfirmed, errUnconfirmed)
+		j.entry.Excused, j.entry.Err = j.entry.Spent, nil
 	case staging.CommitAfterRetry:
 		s.config.Journal.meter.RepeatPrevented()
 	case staging.Commit:

@@ -73,10 +73,13 @@ func (journal *Journal) add(j job, r *result, redrive bool) {
 	journal.mu.Lock()
 	defer journal.mu.Unlock()
 	var slot *subscription.Attempt
-	if r.Class == subscription.Done {
+	switch r.Class {
+	case subscription.Done:
 		slot = journal.successes.slot(keptSuccesses)
 		journal.outputs = addTopics(journal.outputs, r.staged, keptOutputs)
-	} else {
+	case subscription.Unconfirmed: // a healthy webhook may have several for each record
+		slot = journal.successes.slot(keptSuccesses)
+	default:
 		slot = journal.failures.slot(keptFailures)
 	}
 	*slot = subscription.Attempt{

@@ -47,7 +47,7 @@ func (s *session) describe(r *subscription.Report) {
 		held := subscription.Holding{Partition: id}
 		if entry := p.window.Failing(); entry != nil {
 			state := subscription.Retrying
-			if entry.Held || (s.sub.DeadLetter == nil && entry.Spent >= s.sub.Retry.MaxAttempts) {
+			if entry.Held || (s.sub.DeadLetter == nil && entry.Spent-entry.Excused >= s.sub.Retry.MaxAttempts) {
 				state = subscription.Blocked
 			}
 			cause := fmt.Errorf("topic %q, partition %d, offset %d: %w", id.Topic, id.Index, entry.Offset(), entry.Err)

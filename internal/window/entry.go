@@ -26,6 +26,8 @@ type History struct {
 	Status   int   // of the last answer
 
 	Confirmation staging.Confirmation
+	Excused      int  // attempts spent before the confirmation's latest success; they do not count towards the limit
+	OwesOutputs  bool // it is part of a batch whose outputs were discarded, and not published again
 
 	Part      bool // of a batch that failed
 	Condemned bool // it has no attempt left

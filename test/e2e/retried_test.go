@@ -193,6 +193,55 @@ func TestWebhookThatPublishesNothingOnARepeatBlocksRatherThanLoseItsOutputs(t *t
 	g.ExactlyOnce(out, 1)
 }
 
+func TestBatchThatPublishesNothingOnARepeatIsNotSplitIntoSuccesses(t *testing.T) {
+	g, in, out := pipeline(t, 1)
+	const records = 4
+	g.Produce(harness.Numbered(in, 0, records, 1)...)
+	proxy := retryFirst(g.Rig, g.URL, 1, harness.RetryLostAnswer)
+	var once sync.Once
+	letters := g.Topic(1)
+	name := g.Subscribe(in, g.App(func(d *harness.Delivery) int {
+		once.Do(func() { publishByProxy(proxy, d.Token(), M{"records": d.Copies(out)}) })
+		return 200
+	}), M{"retry": harness.Quickly(2), "batch": M{"max_records": records}, "dead_letter": M{"topic": letters}})
+	g.AwaitCommitted(name, records)
+	g.Equal("dead letters", harness.Ns(g.Settled(letters)), "[0 1 2 3]")
+}
+
+func TestEachConfirmingDeliveryGetsAllItsAttempts(t *testing.T) {
+	g, in, out := pipeline(t, 1)
+	g.Produce(harness.Numbered(in, 0, 2, 1)...)
+	var calls [2]atomic.Int32
+	letters := g.Topic(1)
+	name := g.Subscribe(in, g.App(func(d *harness.Delivery) int {
+		// Record 0 never fails twice in a row. Record 1 succeeds only once.
+		if call := calls[d.N()].Add(1); call%2 == 1 || (d.N() == 1 && call > 2) {
+			return 500
+		}
+		d.CopyTo(out)
+		return d.CopyTo(out)
+	}), M{"retry": harness.Quickly(2), "dead_letter": M{"topic": letters}})
+	g.AwaitCommitted(name, 2)
+	g.Equal("outputs", harness.Ns(g.Settled(out)), "[0 0]")
+	g.Equal("dead letters", harness.Ns(g.Settled(letters)), "[1]")
+	g.Equal("calls for record 1", calls[1].Load(), 4)
+}
+
+func TestConfirmationsDoNotPushAFailureOutOfTheAttempts(t *testing.T) {
+	g, in, out := pipeline(t, 1)
+	const records = 60 // each has two or more discarded attempts, and 100 failures are kept
+	g.Produce(harness.Numbered(in, 0, records, 1)...)
+	name := g.Subscribe(in, g.App(func(d *harness.Delivery) int {
+		if d.N() == 0 {
+			return 422
+		}
+		d.CopyTo(out)
+		return d.CopyTo(out)
+	}), oneAttempt())
+	g.AwaitCommitted(name, records)
+	g.Contains("the attempts", string(g.Must(200, "GET", "/v1/subscriptions/"+name+"/attempts", nil).Body), `"rejected"`)
+}
+
 func TestRetriedPublishAbortsItsTransactionUnlessItHasAnIdempotencyKey(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, nil, func(m *marked) {
