@@ -1675,7 +1675,7 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
           example: {title: Request Entity Too Large, status: 413, code: too_large, detail: "a body holds at most 10000 records"}
     IdempotencyMismatch:
-      description: "`idempotency_mismatch`: the key was used with another path, query, record headers or body."
+      description: "`idempotency_mismatch`: the key was used with another path, query, record headers, CloudEvent attributes or body."
       content:
         application/problem+json:
           schema: {$ref: "#/components/schemas/Problem"}

@@ -31,20 +31,20 @@ func TestHalfwayIsWhereHalfOfTheRetentionIsUsed(t *testing.T) {
 	r := newRig(t)
 	for name, test := range map[string]struct {
 		config []string
-		ages   []time.Duration
+		ages   []int
 		want   int64
 	}{
 		"empty":                               {[]string{tenHours, tenRecords}, nil, 0},
-		"all recent":                          {[]string{tenHours}, []time.Duration{4, 0}, 0},
-		"some old":                            {[]string{tenHours}, []time.Duration{7, 6, 4}, 2},
-		"all old":                             {[]string{tenHours}, []time.Duration{7, 6}, 2},
-		"an old record behind a recent one":   {[]string{tenHours}, []time.Duration{7, 1, 9}, 1},
-		"no limit":                            {[]string{"retention.ms=-1"}, []time.Duration{9999}, 0},
-		"the longest limit":                   {[]string{"retention.ms=9223372036854775807"}, []time.Duration{9999}, 0},
-		"only compacted":                      {[]string{tenHours, "cleanup.policy=compact"}, []time.Duration{7}, 0},
-		"under half of the size":              {[]string{tenRecords}, make([]time.Duration, 5), 0},
-		"over half of the size":               {[]string{tenRecords}, make([]time.Duration, 7), 2},
-		"the size is nearer than the time is": {[]string{tenHours, tenRecords}, []time.Duration{7, 0, 0, 0, 0, 0, 0, 0}, 3},
+		"all recent":                          {[]string{tenHours}, []int{4, 0}, 0},
+		"some old":                            {[]string{tenHours}, []int{7, 6, 4}, 2},
+		"all old":                             {[]string{tenHours}, []int{7, 6}, 2},
+		"an old record behind a recent one":   {[]string{tenHours}, []int{7, 1, 9}, 1},
+		"no limit":                            {[]string{"retention.ms=-1"}, []int{9999}, 0},
+		"the longest limit":                   {[]string{"retention.ms=9223372036854775807"}, []int{9999}, 0},
+		"only compacted":                      {[]string{tenHours, "cleanup.policy=compact"}, []int{7}, 0},
+		"under half of the size":              {[]string{tenRecords}, make([]int, 5), 0},
+		"over half of the size":               {[]string{tenRecords}, make([]int, 7), 2},
+		"the size is nearer than the time is": {[]string{tenHours, tenRecords}, []int{7, 0, 0, 0, 0, 0, 0, 0}, 3},
 	} {
 		in := r.Topic(1, test.config...)
 		r.produceAged(in, test.ages...)
