@@ -113,9 +113,9 @@ func loginRefused(err error) bool {
 }
 
 // loginExpired reports whether a request never left because its connection could not log in again.
-// A new connection may: it has the current password, and no principal yet.
+// A new connection may: it has the current password and no principal yet, and Kafka's limit of one login a second is for each connection.
 func loginExpired(err error) bool {
-	return errors.Is(err, errNewToken) || errors.Is(err, sarama.ErrSASLAuthenticationFailed) || isRebuff(err)
+	return errors.Is(err, errNewToken) || loginRefused(err) || isRebuff(err)
 }
 
 func hungUp(err error) bool {

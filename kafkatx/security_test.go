@@ -87,6 +87,18 @@ func TestRequestMovesToANewConnectionWhenItsSecondLoginIsRefused(t *testing.T) {
 	s.Until(harness.Patience, "another login", func() bool { s.OK(s.ask(t.Context())); return refused.Load() })
 }
 
+// Kafka answers so if a connection logs in twice within a second.
+func TestRequestMovesToANewConnectionWhenItsSecondLoginComesTooSoon(t *testing.T) {
+	s := newSecured(t, rightPassword)
+	s.OK(s.ask(t.Context()))
+	var refused atomic.Bool
+	s.Fake.ControlKey(kmsg.SASLHandshake.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		refused.Store(true)
+		return &kmsg.SASLHandshakeResponse{Version: request.GetVersion(), ErrorCode: kerr.IllegalSaslState.Code}, nil, true
+	})
+	s.Until(harness.Patience, "another login", func() bool { s.OK(s.ask(t.Context())); return refused.Load() })
+}
+
 func TestNewTokenGetsANewConnection(t *testing.T) {
 	r := newFakeRig(t)
 	var token atomic.Int32
