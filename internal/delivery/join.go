@@ -9,6 +9,8 @@ import (
 	"github.com/oncehook/oncehook/kafkatx"
 )
 
+var errNoClusterID = errors.New("the gateway has yet to store the Kafka cluster's id in its database; /readyz says whether both work")
+
 // join stays out of the group on another cluster, because a mirror copies offsets only to a group that has no members.
 func (e *Engine) join(ctx context.Context) (*kafkatx.Session, error) {
 	id, err := e.shared.Cluster.ID(ctx)

@@ -20,6 +20,9 @@ func (e *Engine) Report() subscription.Report {
 		r.State = subscription.Starting
 	}
 	r.Note(subscription.Retrying, cmp.Or(e.shared.Cluster.Health(), e.committer.Trouble(), trouble))
+	if e.config.ClusterID == "" {
+		r.Note(subscription.Starting, errNoClusterID)
+	}
 	r.Note(e.config.Handler.Waiting())
 	if s != nil {
 		s.describe(&r)
