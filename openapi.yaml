@@ -1048,8 +1048,9 @@ paths:
       description: |
         When `--brokers` leads to another cluster than the one that the stored offsets belong to, every subscription is
         `blocked`, and whatever would store an offset gets 409 `other_cluster`. After this call, each subscription and table
-        goes on from its consumer group's offsets in the connected cluster, within a second on every replica. A partition that
-        has records and no offset there stays blocked until a seek. A redrive under way ends, and can be asked for again.
+        goes on from its consumer group's offsets in the connected cluster, within a second on every replica. A partition with
+        no offset there stays blocked until a seek, unless it is empty and the group has an offset in another partition of its
+        topic. A redrive under way ends, and can be asked for again.
         On the same cluster the call changes nothing. It needs the admin key, if there is one.
       responses:
         "200":

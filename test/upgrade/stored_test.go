@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -87,9 +86,6 @@ func (s *successor) deliver(d *harness.Delivery) int {
 
 func (s *successor) checkAnswers() {
 	for path, before := range s.client.Answers {
-		if table, ok := before.(M); ok && strings.HasPrefix(path, "/v1/tables/") {
-			delete(table, "bytes") // the memory that a copy takes was never stored
-		}
 		s.Eventually(func() error { // the table has to load
 			var after any
 			err := json.Unmarshal(s.Call("GET", path, nil).Body, &after)
